@@ -1,0 +1,51 @@
+/* gguf.h: a GGUF file's metadata, read in place. */
+#pragma once
+
+#include "base/err.h"
+#include "base/str.h"
+
+#include <stdint.h>
+
+/* In the file's own numbering. */
+typedef enum {
+	LAM_GGUF_U8,
+	LAM_GGUF_I8,
+	LAM_GGUF_U16,
+	LAM_GGUF_I16,
+	LAM_GGUF_U32,
+	LAM_GGUF_I32,
+	LAM_GGUF_F32,
+	LAM_GGUF_BOOL,
+	LAM_GGUF_STRING,
+	LAM_GGUF_ARRAY,
+	LAM_GGUF_U64,
+	LAM_GGUF_I64,
+	LAM_GGUF_F64,
+} lam_gguf_type;
+
+/* A single value reads as an array of one. Its bytes were checked when the file was opened. */
+typedef struct {
+	lam_str key;
+	lam_gguf_type type; /* of the items */
+	bool is_array;
+	size_t count;
+	const uint8_t *items;
+} lam_gguf_value;
+
+typedef struct lam_gguf {
+	uint32_t version;
+	lam_gguf_value *values;
+	size_t count;
+} lam_gguf;
+
+const lam_gguf_value *lam_gguf_find(const lam_gguf *gguf, const char *key); /* or NULL */
+
+/* Item i of any numeric or boolean type. NaN for another type, or past the end. */
+double lam_gguf_number(const lam_gguf_value *value, size_t i);
+
+/* Returns the string at *cursor, which starts as the `items` of a value of strings, and steps on.
+ */
+lam_str lam_gguf_next_string(const uint8_t **cursor);
+
+/* The key's single string. Its data is NULL if the key is missing or holds anything else. */
+lam_str lam_gguf_string(const lam_gguf *gguf, const char *key);

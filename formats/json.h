@@ -1,0 +1,12 @@
+/* json.h: JSON through jansson, with our errors. The caller releases results with json_decref. */
+#pragma once
+
+#include <jansson.h>
+
+#include "formats/source.h"
+
+/* `name` is for messages. */
+json_t *lam_json_parse(lam_str text, const char *name, lam_err *err);
+
+/* Parses a companion file that holds an object. Where there is no such file, *out is NULL. */
+bool lam_json_companion(lam_source *source, const char *name, json_t **out, lam_err *err);

@@ -1,0 +1,86 @@
+/* source.h: any container, opened as a list of named tensors.
+ *
+ * A format is known by its content, and is one row in the table in source.c. Opening reads
+ * headers only, and checks every extent and offset, so that users of a tensor need not. */
+#pragma once
+
+#include "base/file.h"
+#include "base/mem.h"
+#include "base/types.h"
+
+enum { LAM_MAX_RANK = 8 };
+
+typedef struct lam_source lam_source;
+
+typedef struct {
+	const char *name;
+	const lam_type *type;
+	int rank;
+	size_t shape[LAM_MAX_RANK]; /* slowest axis first, as in NumPy; blocks run along the last */
+	size_t count;		    /* of values: the product of the shape */
+
+	/* Set where the values lie in `file` as one little-endian run, at any alignment: row-major,
+	 * or with `panels` each matrix of the last two axes in kernel order (base/panels.h). */
+	const uint8_t *data;
+	const lam_file *file;
+	bool panels;
+
+	const lam_source *source;
+	void *private; /* the format's own */
+} lam_tensor;
+
+typedef struct {
+	const char *name; /* "gguf", "safetensors", "tet", ... */
+	/* `file` is the mapped path, or NULL if the path is a folder. */
+	bool (*recognizes)(const char *path, const lam_file *file);
+	bool (*open)(lam_source *source, const lam_file *file, lam_err *err);
+	/* Optional: serves lam_tensor_read for tensors without `data`. */
+	bool (*read)(const lam_tensor *tensor, size_t first, size_t count, void *out, lam_err *err);
+	/* Optional: serves lam_source_companion. */
+	bool (*companion)(lam_source *source, const char *name, lam_str *out, lam_err *err);
+	/* Optional: releases what the arena and the list of files do not. Also after a failed open.
+	 */
+	void (*close)(lam_source *source);
+} lam_format_row;
+
+struct lam_source {
+	const char *path; /* for messages */
+	const lam_format_row *format;
+	lam_tensor *tensors; /* in the container's order */
+	size_t count;
+	const struct lam_gguf
+		*gguf;	  /* metadata (gguf.h) of a GGUF, or of a model packed from one */
+	lam_file **files; /* every file mapped so far */
+	size_t file_count;
+	lam_arena arena;
+	void *private; /* the format's own */
+};
+
+/* Takes a file, a folder, or "-". */
+lam_source *lam_source_open(const char *path, lam_err *err);
+void lam_source_close(lam_source *source); /* takes NULL */
+
+const lam_tensor *lam_source_find(const lam_source *source, const char *name); /* or NULL */
+
+/* A file that travels with a model's weights, such as config.json: from its folder, or from inside
+ * a packed model. It lasts as long as the source. Where there is none, out->data is NULL. */
+bool lam_source_companion(lam_source *source, const char *name, lam_str *out, lam_err *err);
+
+/* What the stages of a pipeline compare, to tell that they have the same model: a digest of the
+ * tensors' names, types and shapes and of a few samples of their bytes. It is cheap, and the same
+ * for a copy, a split GGUF and its packed form. It is 0 without tensors. It is no content hash. */
+uint64_t lam_source_id(const lam_source *source);
+
+/* Copies a row-major run of values, little-endian and in the tensor's own type. `first` and
+ * `count` are multiples of its block. Threads may share a tensor only if it has `data`. */
+bool lam_tensor_read(const lam_tensor *tensor, size_t first, size_t count, void *out, lam_err *err);
+
+/* The same for any run, decoded. */
+bool lam_tensor_read_f32(const lam_tensor *tensor, size_t first, size_t count, float *out,
+			 lam_err *err);
+
+/* For formats. The source owns the files that it maps. lam_source_add copies a tensor whose name,
+ * type, rank and shape are set, and works out `count`; given a `file`, it checks that the values
+ * fit there from `offset` on, and sets `data`. */
+const lam_file *lam_source_map(lam_source *source, const char *path, lam_err *err);
+bool lam_source_add(lam_source *source, lam_tensor tensor, uint64_t offset, lam_err *err);

@@ -1,0 +1,102 @@
+/* cli.c: how a tool reports and ends. The option parser is in options.c. */
+#include "base/cli.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/str.h"
+
+/* One write, so that the messages of a pipeline's stages do not mingle. */
+static void say(const char *message)
+{
+	char line[4 * sizeof(lam_err)];
+	FILE *out = fmemopen(line, sizeof line, "w");
+	if (!out)
+		return;
+	fprintf(out, "%s: ", program_invocation_short_name);
+	lam_str_print(out, lam_str_of(message));
+	fclose(out);
+	fprintf(stderr, "%.*s\n", (int)sizeof line, line);
+}
+
+static void say_raw(const char *text)
+{
+	if (write(STDERR_FILENO, text, strlen(text)) < 0)
+		_exit(LAM_EXIT_TROUBLE);
+}
+
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+	(void)number, (void)context;
+	static atomic_flag said = ATOMIC_FLAG_INIT; /* every thread may fault at once */
+	while (atomic_flag_test_and_set(&said))
+		pause();
+	say_raw(program_invocation_short_name);
+	say_raw(": ");
+	say_raw(lam_file_path_at(info->si_addr));
+	say_raw(": cut short or unreadable while in use\n");
+	_exit(LAM_EXIT_TROUBLE);
+}
+
+void lam_cli_start(void)
+{
+	signal(SIGPIPE, SIG_DFL); /* a parent may have left it ignored */
+	signal(SIGXFSZ, SIG_IGN); /* so that a file size limit reads like a full disk */
+	sigaction(SIGBUS,
+		  &(struct sigaction){ .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO },
+		  NULL);
+}
+
+void lam_cli_note(const char *format, ...)
+{
+	lam_err note;
+	va_list args;
+	va_start(args, format);
+	vsnprintf(note.text, sizeof note.text, format, args);
+	va_end(args);
+	say(note.text);
+}
+
+void lam_cli_die(const lam_err *err)
+{
+	say(err->text);
+	exit(LAM_EXIT_TROUBLE);
+}
+
+void lam_cli_usage(const char *format, ...)
+{
+	lam_err problem;
+	va_list args;
+	va_start(args, format);
+	vsnprintf(problem.text, sizeof problem.text, format, args);
+	va_end(args);
+	lam_cli_note("%s (see --help)", problem.text);
+	exit(LAM_EXIT_TROUBLE);
+}
+
+void lam_cli_out_of_memory(void)
+{
+	say_raw(program_invocation_short_name);
+	say_raw(": out of memory\n");
+	exit(LAM_EXIT_TROUBLE);
+}
+
+void lam_cli_refuse_terminal(const char *what, const char *hint)
+{
+	if (isatty(STDOUT_FILENO))
+		lam_cli_usage("%s is binary and standard output is a terminal: %s", what, hint);
+}
+
+int lam_cli_finish(int status)
+{
+	lam_err err;
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return status;
+	lam_err_set_errno(&err, "standard output");
+	lam_cli_die(&err);
+}

@@ -1,0 +1,126 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/mem.h"
+
+static lam_file *open_files;
+static pthread_mutex_t open_files_lock = PTHREAD_MUTEX_INITIALIZER;
+
+bool lam_read(int fd, const char *name, void *data, size_t size, size_t *got, lam_err *err)
+{
+	for (*got = 0; *got < size;) {
+		ssize_t n = TEMP_FAILURE_RETRY(read(fd, (char *)data + *got, size - *got));
+		if (n < 0)
+			return lam_fail_errno(err, name);
+		if (n == 0)
+			break;
+		*got += (size_t)n;
+	}
+	return true;
+}
+
+bool lam_write(int fd, const char *name, const void *data, size_t size, lam_err *err)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t n = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+		if (n < 0)
+			return lam_fail_errno(err, name);
+		done += (size_t)n;
+	}
+	return true;
+}
+
+int lam_temporary(lam_err *err)
+{
+	const char *folder = getenv("TMPDIR");
+	char *path = lam_format("%s/lamina-XXXXXX", folder && *folder ? folder : "/tmp");
+	int fd = mkostemp(path, O_CLOEXEC);
+	if (fd < 0)
+		lam_err_set_errno(err, path);
+	else
+		unlink(path);
+	free(path);
+	return fd;
+}
+
+/* Closes `from` and returns a temporary file with what was left to read there, or -1. */
+static int spool(int from, const char *name, lam_err *err)
+{
+	char buffer[1 << 16];
+	int to = lam_temporary(err);
+	for (size_t got = sizeof buffer; to >= 0 && got == sizeof buffer;)
+		if (!lam_read(from, name, buffer, sizeof buffer, &got, err) ||
+		    !lam_write(to, "temporary file", buffer, got, err)) {
+			close(to);
+			to = -1;
+		}
+	close(from);
+	return to;
+}
+
+lam_file *lam_file_open(const char *path, lam_err *err)
+{
+	bool is_stdin = strcmp(path, "-") == 0;
+	const char *name = is_stdin ? "standard input" : path;
+	int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
+			  : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0) {
+		lam_err_set_errno(err, name);
+		return NULL;
+	}
+	/* Files under /proc claim to be empty, and standard input may be partly read. */
+	struct stat s;
+	if (fstat(fd, &s) || !S_ISREG(s.st_mode) || s.st_size == 0 || lseek(fd, 0, SEEK_CUR) != 0)
+		fd = spool(fd, name, err);
+	return fd < 0 ? NULL : lam_file_adopt(fd, name, err);
+}
+
+lam_file *lam_file_adopt(int fd, const char *path, lam_err *err)
+{
+	struct stat s;
+	const void *data = MAP_FAILED;
+	if (fstat(fd, &s) == 0)
+		data = s.st_size ? mmap(NULL, (size_t)s.st_size, PROT_READ, MAP_SHARED, fd, 0) : "";
+	if (data == MAP_FAILED) {
+		lam_err_set_errno(err, path);
+		close(fd);
+		return NULL;
+	}
+	lam_file *file = lam_alloc(1, sizeof *file);
+	pthread_mutex_lock(&open_files_lock);
+	*file = (lam_file){ lam_format("%s", path), data, (size_t)s.st_size, fd, s, open_files };
+	open_files = file;
+	pthread_mutex_unlock(&open_files_lock);
+	return file;
+}
+
+void lam_file_close(lam_file *file)
+{
+	if (!file)
+		return;
+	pthread_mutex_lock(&open_files_lock);
+	lam_file **link = &open_files;
+	while (*link != file)
+		link = &(*link)->next;
+	*link = file->next;
+	pthread_mutex_unlock(&open_files_lock);
+
+	if (file->size)
+		munmap((void *)file->data, file->size);
+	close(file->fd);
+	free(file->path);
+	free(file);
+}
+
+const char *lam_file_path_at(const void *address)
+{
+	for (const lam_file *file = open_files; file; file = file->next)
+		if ((uintptr_t)address - (uintptr_t)file->data < file->size)
+			return file->path;
+	return "a mapped file";
+}

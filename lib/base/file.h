@@ -1,0 +1,41 @@
+/* file.h: whole files, mapped; and descriptors, read and written to the end. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "base/err.h"
+#include "base/str.h"
+
+typedef struct lam_file {
+	char *path; /* for messages */
+	const uint8_t *data;
+	size_t size;
+	int fd;
+	struct stat stat;
+	struct lam_file *next; /* all open files are chained, so that a fault can name its own */
+} lam_file;
+
+/* Maps a file, or standard input for "-". What cannot be mapped, such as a pipe, is first copied
+ * to a nameless temporary file, so that memory use does not depend on where the bytes came from. */
+lam_file *lam_file_open(const char *path, lam_err *err);
+
+/* Maps the regular file behind fd, which it takes over even if it fails. */
+lam_file *lam_file_adopt(int fd, const char *path, lam_err *err);
+
+void lam_file_close(lam_file *file); /* takes NULL */
+
+static inline lam_str lam_file_bytes(const lam_file *file)
+{
+	return (lam_str){ (const char *)file->data, file->size };
+}
+
+/* Names the file that is mapped at an address. Safe in a signal handler. */
+const char *lam_file_path_at(const void *address);
+
+/* Returns a descriptor for a file without a name under $TMPDIR, or -1. */
+int lam_temporary(lam_err *err);
+
+/* Reads until `size` bytes have come or the input ends; *got says how many came. */
+bool lam_read(int fd, const char *name, void *data, size_t size, size_t *got, lam_err *err);
+bool lam_write(int fd, const char *name, const void *data, size_t size, lam_err *err);

@@ -1,0 +1,18 @@
+#include "base/str.h"
+
+#include <utf8proc.h>
+
+void lam_str_print(FILE *out, lam_str s)
+{
+	for (size_t at = 0; at < s.size;) {
+		const uint8_t *p = (const uint8_t *)s.data + at;
+		int32_t code;
+		utf8proc_ssize_t n = utf8proc_iterate(p, (utf8proc_ssize_t)(s.size - at), &code);
+		if (n > 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC) {
+			at += fwrite(p, (size_t)n, 1, out) ? (size_t)n : s.size;
+		} else {
+			fprintf(out, "\\x%02x", *p);
+			at++;
+		}
+	}
+}

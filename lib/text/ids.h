@@ -1,0 +1,28 @@
+/* ids.h: token ids as text, a line for each step. lamina-ids(5) defines the syntax. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/err.h"
+
+typedef struct {
+	bool rewinds; /* the line began with @position */
+	size_t position;
+	const int32_t *ids; /* drafts included; none only on a line that just rewinds */
+	size_t count;
+	size_t drafts; /* how many of the last ids followed a ? */
+} lam_ids_line;
+
+typedef struct lam_ids_reader lam_ids_reader;
+
+/* `name` is for messages. Ids from `vocabulary` up are errors. The descriptor stays the caller's.
+ */
+lam_ids_reader *lam_ids_reader_open(int fd, const char *name, size_t vocabulary);
+void lam_ids_reader_close(lam_ids_reader *reader); /* takes NULL */
+
+/* Waits for one line that is not blank, and never for more. *line lasts until the next call, and is
+ * NULL at the end of the input. */
+bool lam_ids_read(lam_ids_reader *reader, const lam_ids_line **line, lam_err *err);
+
+bool lam_ids_write(int fd, const char *name, const lam_ids_line *line, lam_err *err);
