@@ -1,0 +1,171 @@
+/* ids.c: reads a word at a time, so that input which is not ids is refused at its first bytes. */
+#include "text/ids.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/mem.h"
+
+enum { LONGEST_WORD = 24 };
+
+struct lam_ids_reader {
+	int fd;
+	char *name;
+	size_t vocabulary, line_number;
+
+	lam_ids_line line;
+	int32_t *ids;
+	size_t capacity;
+	bool drafting; /* a ? came earlier on this line */
+
+	bool ended;
+	int failure; /* errno, if the input ended because a read failed */
+	size_t at, size;
+	unsigned char buffer[1 << 16];
+};
+
+lam_ids_reader *lam_ids_reader_open(int fd, const char *name, size_t vocabulary)
+{
+	lam_ids_reader *r = lam_alloc(1, sizeof *r);
+	r->fd = fd;
+	r->name = lam_format("%s", name);
+	r->vocabulary = LAM_MIN(vocabulary, (size_t)INT32_MAX);
+	return r;
+}
+
+void lam_ids_reader_close(lam_ids_reader *reader)
+{
+	if (!reader)
+		return;
+	free(reader->ids);
+	free(reader->name);
+	free(reader);
+}
+
+static int peek(lam_ids_reader *r)
+{
+	if (r->at == r->size && !r->ended) {
+		ssize_t got = TEMP_FAILURE_RETRY(read(r->fd, r->buffer, sizeof r->buffer));
+		r->failure = got < 0 ? errno : 0;
+		r->ended = got <= 0;
+		r->at = 0;
+		r->size = r->ended ? 0 : (size_t)got;
+	}
+	return r->ended ? EOF : r->buffer[r->at];
+}
+
+/* Returns false at the end of the line, which it consumes. A ? is a word wherever it stands. */
+static bool next_word(lam_ids_reader *r, char word[LONGEST_WORD + 1])
+{
+	int c;
+	while ((c = peek(r)) != '\n' && isspace(c))
+		r->at++;
+	size_t n = 0;
+	while (n < LONGEST_WORD && c != EOF && !isspace(c) && !(c == '?' && n)) {
+		word[n++] = c ? (char)c : '\1'; /* a zero would hide the rest of the word */
+		r->at++;
+		c = c == '?' ? ' ' : peek(r);
+	}
+	word[n] = 0;
+	r->at += !n && c == '\n';
+	return n;
+}
+
+static bool parse_number(const char *word, size_t *value)
+{
+	size_t digits = strspn(word, "0123456789");
+	*value = strtoull(word, NULL, 10);
+	return digits && digits < 19 && !word[digits];
+}
+
+static bool take_word(lam_ids_reader *r, const char *word, lam_err *err)
+{
+	lam_ids_line *line = &r->line;
+	if (word[0] == '@') {
+		if (line->count || line->rewinds)
+			return lam_fail(err, "%s must come first on its line", word);
+		line->rewinds = true;
+		return parse_number(word + 1, &line->position) ||
+		       lam_fail(err, "\"%s\" is not a position", word);
+	}
+	if (word[0] == '?') {
+		if (!line->count || r->drafting)
+			return lam_fail(err, "a ? must follow an id, and stand once on a line");
+		return r->drafting = true;
+	}
+	size_t id;
+	if (!parse_number(word, &id))
+		return lam_fail(err, "\"%s\" is not a token id (token-encode makes ids from text)",
+				word);
+	if (id >= r->vocabulary)
+		return lam_fail(err, "id %zu is out of range: the model has %zu tokens", id,
+				r->vocabulary);
+	line->ids = r->ids = lam_grow(r->ids, &r->capacity, line->count + 1, sizeof *r->ids);
+	r->ids[line->count++] = (int32_t)id;
+	line->drafts += r->drafting;
+	return true;
+}
+
+static bool read_line(lam_ids_reader *r, lam_err *err)
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	char word[LONGEST_WORD + 1];
+	r->line_number++;
+	while (next_word(r, word)) {
+		bool marked = r->line_number == 1 && lam_starts_with(word, byte_order_mark);
+		const char *bare = word + (marked ? strlen(byte_order_mark) : 0);
+		if (*bare && !take_word(r, bare, err))
+			return lam_fail_within(err, "%s: line %zu", r->name, r->line_number);
+	}
+	return !r->failure || lam_fail(err, "%s: %s", r->name, strerror(r->failure));
+}
+
+bool lam_ids_read(lam_ids_reader *reader, const lam_ids_line **line, lam_err *err)
+{
+	reader->line = (lam_ids_line){ 0 };
+	reader->drafting = false;
+	for (*line = NULL; !*line && !reader->ended;) {
+		if (!read_line(reader, err))
+			return false;
+		if (reader->line.count || reader->line.rewinds)
+			*line = &reader->line;
+	}
+	return true;
+}
+
+/* printf would take longer than tokenizing does. */
+static char *put_number(char *out, size_t value)
+{
+	char digits[20], *first = digits + sizeof digits;
+	do
+		*--first = (char)('0' + value % 10);
+	while (value /= 10);
+	while (first < digits + sizeof digits)
+		*out++ = *first++;
+	*out++ = ' ';
+	return out;
+}
+
+bool lam_ids_write(int fd, const char *name, const lam_ids_line *line, lam_err *err)
+{
+	char buffer[1 << 16], *out = buffer;
+	if (line->rewinds) {
+		*out++ = '@';
+		out = put_number(out, line->position);
+	}
+	for (size_t i = 0; i < line->count; i++) {
+		if (buffer + sizeof buffer - out < LONGEST_WORD) {
+			if (!lam_write(fd, name, buffer, (size_t)(out - buffer), err))
+				return false;
+			out = buffer;
+		}
+		if (i == line->count - line->drafts)
+			out = stpcpy(out, "? ");
+		out = put_number(out, (size_t)line->ids[i]);
+	}
+	out -= out > buffer; /* the last blank */
+	*out++ = '\n';
+	return lam_write(fd, name, buffer, (size_t)(out - buffer), err);
+}
