@@ -1,0 +1,61 @@
+# The targets that install what they lack, and then build: demo, test, test-oracle, bench and lint.
+# Each builds in a second make, which sees the compiler and libraries that the first installed.
+JOBS ?= $(shell nproc)
+SUBMAKE = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+# Python packages go into a virtual environment of our own, unless LAM_VENV names a ready one.
+VENV = $(abspath $(or $(LAM_VENV),$(BUILD)/venv))
+requirements = $(if $(LAM_VENV),,$(VENV)/$1.txt)
+TEST_ENV = LAM_BUILD=$(abspath $(BUILD)) LAM_VENV=$(VENV)
+PYTHON = $(TEST_ENV) PYTHONPATH=tests PYTHONPYCACHEPREFIX=$(abspath $(BUILD))/pycache $(VENV)/bin/python
+BATS = $(TEST_ENV) bats --timing --print-output-on-failure
+
+$(VENV)/%.txt: tests/%.txt
+	@echo "setup: installing $< into $(VENV)"
+	@test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+	@$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@cp $< $@
+
+DEMO_MODEL = hf:HuggingFaceTB/SmolLM2-135M-Instruct
+
+demo:
+	@tests/setup build
+	@$(MAKE) -s $(SUBMAKE) all
+	$(BUILD)/bin/lamina generate $(DEMO_MODEL) --no-stdin --chat -n 200 "Why is the sky blue?"
+
+UNITS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c))
+
+$(UNITS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o | $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $< $(USE_LIBRARY)
+
+# Each unit test is a program, and passes by exiting 0 from an empty folder.
+$(BUILD)/tests/unit.bats: $(UNITS) tests/unit
+	@mkdir -p $(@D)
+	@{ echo 'load "$(CURDIR)/tests/common"'; for unit in $(notdir $(UNITS)); do \
+		printf '@test "tests/unit/%s.c" {\n"$$LAM_BUILD/tests/%s"\n}\n' $$unit $$unit; \
+	done; } >$@
+
+# Any rules.mk may add what its suites need built to test-files.
+test-files: all $(BUILD)/tests/unit.bats $(call requirements,requirements)
+
+test:
+	@tests/setup build test
+	@$(MAKE) -s $(SUBMAKE) test-files
+	@$(BATS) --jobs $(JOBS) $(if $(filter 1,$(JOBS)),,--no-parallelize-within-files) \
+		$(if $(ONLY),--filter '$(ONLY)') $(or $(TESTS),$(wildcard tests/*.bats) $(BUILD)/tests/unit.bats)
+
+oracle-files:
+	@tests/setup build test oracle
+	@$(MAKE) -s $(SUBMAKE) test-files
+	@$(MAKE) -s $(SUBMAKE) all $(call requirements,requirements-oracle)
+
+test-oracle: oracle-files
+	@$(BATS) $(if $(ONLY),--filter '$(ONLY)') $(or $(TESTS),tests/oracle)
+
+bench: oracle-files
+	@$(PYTHON) -m bench $(BENCH)
+
+include tests/lint.mk
+
+.PHONY: demo test test-files test-oracle oracle-files bench
