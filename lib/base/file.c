@@ -35,6 +35,33 @@ bool lam_write(int fd, const char *name, const void *data, size_t size, lam_err 
 	return true;
 }
 
+bool lam_read_at(int fd, const char *name, void *data, size_t size, uint64_t offset, lam_err *err)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t n = TEMP_FAILURE_RETRY(
+			pread(fd, (char *)data + done, size - done, (off_t)(offset + done)));
+		if (n < 0)
+			return lam_fail_errno(err, name);
+		if (n == 0)
+			return lam_fail(err, "%s: cut short while in use", name);
+		done += (size_t)n;
+	}
+	return true;
+}
+
+bool lam_write_at(int fd, const char *name, const void *data, size_t size, uint64_t offset,
+		  lam_err *err)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t n = TEMP_FAILURE_RETRY(
+			pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done)));
+		if (n < 0)
+			return lam_fail_errno(err, name);
+		done += (size_t)n;
+	}
+	return true;
+}
+
 int lam_temporary(lam_err *err)
 {
 	const char *folder = getenv("TMPDIR");
@@ -115,6 +142,16 @@ void lam_file_close(lam_file *file)
 	close(file->fd);
 	free(file->path);
 	free(file);
+}
+
+bool lam_file_is_open(const struct stat *which)
+{
+	pthread_mutex_lock(&open_files_lock);
+	const lam_file *file = open_files;
+	while (file && !lam_same_file(&file->stat, which))
+		file = file->next;
+	pthread_mutex_unlock(&open_files_lock);
+	return file != NULL;
 }
 
 const char *lam_file_path_at(const void *address)

@@ -30,6 +30,13 @@ static inline lam_str lam_file_bytes(const lam_file *file)
 	return (lam_str){ (const char *)file->data, file->size };
 }
 
+static inline bool lam_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool lam_file_is_open(const struct stat *which);
+
 /* Names the file that is mapped at an address. Safe in a signal handler. */
 const char *lam_file_path_at(const void *address);
 
@@ -39,3 +46,8 @@ int lam_temporary(lam_err *err);
 /* Reads until `size` bytes have come or the input ends; *got says how many came. */
 bool lam_read(int fd, const char *name, void *data, size_t size, size_t *got, lam_err *err);
 bool lam_write(int fd, const char *name, const void *data, size_t size, lam_err *err);
+
+/* The same at an offset, leaving the descriptor's own alone. A file that ends early is an error. */
+bool lam_read_at(int fd, const char *name, void *data, size_t size, uint64_t offset, lam_err *err);
+bool lam_write_at(int fd, const char *name, const void *data, size_t size, uint64_t offset,
+		  lam_err *err);
