@@ -1,7 +1,7 @@
 /* gguf.h: a GGUF file's metadata, read in place. */
 #pragma once
 
-#include "base/err.h"
+#include "base/mem.h"
 #include "base/str.h"
 
 #include <stdint.h>
@@ -36,16 +36,21 @@ typedef struct lam_gguf {
 	uint32_t version;
 	lam_gguf_value *values;
 	size_t count;
+	lam_str bytes; /* all the values, as the file has them */
 } lam_gguf;
+
+/* Reads `count` values from the start of `bytes`, which must outlast `gguf`. */
+bool lam_gguf_parse(lam_gguf *gguf, lam_str bytes, uint64_t count, lam_arena *arena, lam_err *err);
 
 const lam_gguf_value *lam_gguf_find(const lam_gguf *gguf, const char *key); /* or NULL */
 
-/* Item i of any numeric or boolean type. NaN for another type, or past the end. */
+/* Item i of any numeric or boolean type. NaN for another type, past the end, or for NULL. */
 double lam_gguf_number(const lam_gguf_value *value, size_t i);
 
-/* Returns the string at *cursor, which starts as the `items` of a value of strings, and steps on.
- */
+/* Returns the string at *cursor, which starts as a value's `items`, and steps past it. */
 lam_str lam_gguf_next_string(const uint8_t **cursor);
 
 /* The key's single string. Its data is NULL if the key is missing or holds anything else. */
 lam_str lam_gguf_string(const lam_gguf *gguf, const char *key);
+
+const char *lam_gguf_type_name(lam_gguf_type type);

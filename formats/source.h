@@ -5,10 +5,11 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/lines.h"
 #include "base/mem.h"
 #include "base/types.h"
 
-enum { LAM_MAX_RANK = 8 };
+enum { LAM_MAX_RANK = 8, LAM_MAX_TENSORS = 1 << 20, LAM_MAX_NAME = 1024 };
 
 typedef struct lam_source lam_source;
 
@@ -23,6 +24,7 @@ typedef struct {
 	 * or with `panels` each matrix of the last two axes in kernel order (base/panels.h). */
 	const uint8_t *data;
 	const lam_file *file;
+	uint64_t offset; /* of `data` in `file` */
 	bool panels;
 
 	const lam_source *source;
@@ -48,19 +50,31 @@ struct lam_source {
 	const lam_format_row *format;
 	lam_tensor *tensors; /* in the container's order */
 	size_t count;
-	const struct lam_gguf
-		*gguf;	  /* metadata (gguf.h) of a GGUF, or of a model packed from one */
+	/* The metadata (gguf.h) of a GGUF, or of a model packed from one. */
+	const struct lam_gguf *gguf;
 	lam_file **files; /* every file mapped so far */
 	size_t file_count;
+	lam_lines *faults; /* set while lam_source_survey opens it */
 	lam_arena arena;
 	void *private; /* the format's own */
+
+	size_t tensor_capacity, file_capacity;
+	const lam_tensor **by_name; /* sorted, once the source is open */
 };
 
 /* Takes a file, a folder, or "-". */
 lam_source *lam_source_open(const char *path, lam_err *err);
 void lam_source_close(lam_source *source); /* takes NULL */
 
-const lam_tensor *lam_source_find(const lam_source *source, const char *name); /* or NULL */
+/* Also opens a container whose tensors are cut short, misplaced or overlapping, and adds a line to
+ * `faults` for each such damage. A tensor that is cut short has no `data` and cannot be read. */
+lam_source *lam_source_survey(const char *path, lam_lines *faults, lam_err *err);
+
+/* Returns NULL if there is none. A format's `open` cannot use it yet. */
+const lam_tensor *lam_source_find(const lam_source *source, const char *name);
+
+/* Fails, saying why, for a source without tensors, such as a folder of PyTorch pickles. */
+bool lam_source_need_tensors(const lam_source *source, lam_err *err);
 
 /* A file that travels with a model's weights, such as config.json: from its folder, or from inside
  * a packed model. It lasts as long as the source. Where there is none, out->data is NULL. */
@@ -70,6 +84,9 @@ bool lam_source_companion(lam_source *source, const char *name, lam_str *out, la
  * tensors' names, types and shapes and of a few samples of their bytes. It is cheap, and the same
  * for a copy, a split GGUF and its packed form. It is 0 without tensors. It is no content hash. */
 uint64_t lam_source_id(const lam_source *source);
+
+/* The bytes that the values take, in `file` if they lie there. */
+size_t lam_tensor_size(const lam_tensor *tensor);
 
 /* Copies a row-major run of values, little-endian and in the tensor's own type. `first` and
  * `count` are multiples of its block. Threads may share a tensor only if it has `data`. */
@@ -84,3 +101,11 @@ bool lam_tensor_read_f32(const lam_tensor *tensor, size_t first, size_t count, f
  * fit there from `offset` on, and sets `data`. */
 const lam_file *lam_source_map(lam_source *source, const char *path, lam_err *err);
 bool lam_source_add(lam_source *source, lam_tensor tensor, uint64_t offset, lam_err *err);
+
+/* Takes the failure in `err` for damage that a survey lists: returns true in one, else false. */
+bool lam_source_tolerate(lam_source *source, const lam_err *err);
+
+/* Fails if two tensors from the `first` on, which all lie in one file, share bytes. */
+bool lam_source_check_overlap(lam_source *source, size_t first, lam_err *err);
+
+extern const lam_format_row lam_gguf_format, lam_safetensors_format;

@@ -1,0 +1,162 @@
+/* gguf_values.c: a GGUF's metadata. A value is a key (a string), a u32 type, and then one item,
+ * or for an array the items' u32 type, a u64 count and the items. A string is a u64 length and
+ * bytes. Nothing is copied, so a vocabulary costs one walk over its lengths. */
+#include "formats/gguf.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "formats/cursor.h"
+
+enum { MAX_VALUES = 1 << 16, MAX_KEY = 65535, MAX_STRINGS = 1 << 24 };
+
+static const struct {
+	const char *name;
+	size_t size;
+} types[] = {
+	[LAM_GGUF_U8] = { "u8", 1 },	     [LAM_GGUF_I8] = { "i8", 1 },
+	[LAM_GGUF_U16] = { "u16", 2 },	     [LAM_GGUF_I16] = { "i16", 2 },
+	[LAM_GGUF_U32] = { "u32", 4 },	     [LAM_GGUF_I32] = { "i32", 4 },
+	[LAM_GGUF_U64] = { "u64", 8 },	     [LAM_GGUF_I64] = { "i64", 8 },
+	[LAM_GGUF_F32] = { "f32", 4 },	     [LAM_GGUF_F64] = { "f64", 8 },
+	[LAM_GGUF_BOOL] = { "bool", 1 },     [LAM_GGUF_ARRAY] = { "array", 0 },
+	[LAM_GGUF_STRING] = { "string", 0 },
+};
+
+const char *lam_gguf_type_name(lam_gguf_type type)
+{
+	return types[type].name;
+}
+
+static bool skip_strings(lam_cursor *cursor, size_t count, size_t *total, lam_err *err)
+{
+	if (count > MAX_STRINGS - *total)
+		return lam_fail(err, "the metadata has more than %d strings", MAX_STRINGS);
+	*total += count;
+	lam_cursor c = *cursor; /* a copy stays in registers */
+	for (size_t i = 0; i < count && !c.overrun; i++)
+		lam_cursor_string(&c);
+	*cursor = c;
+	return true;
+}
+
+static bool parse_items(lam_cursor *c, lam_gguf_value *value, size_t *strings, lam_err *err)
+{
+	uint64_t type = lam_cursor_uint(c, 4);
+	value->count = 1;
+	value->is_array = type == LAM_GGUF_ARRAY;
+	if (value->is_array) {
+		type = lam_cursor_uint(c, 4);
+		value->count = lam_cursor_uint(c, 8);
+	}
+	if (type >= LAM_COUNT(types))
+		return lam_fail(err, "unknown value type %" PRIu64, type);
+	if (type == LAM_GGUF_ARRAY)
+		return lam_fail(err, "arrays of arrays are not supported");
+	value->type = (lam_gguf_type)type;
+	value->items = c->at;
+	if (type == LAM_GGUF_STRING)
+		return skip_strings(c, value->count, strings, err);
+	lam_cursor_take(c, value->count, types[type].size);
+	return true;
+}
+
+static int by_key(const void *a, const void *b)
+{
+	const lam_str *x = a, *y = b;
+	return x->size == y->size ? memcmp(x->data, y->data, x->size) : x->size < y->size ? -1 : 1;
+}
+
+static bool check_unique(const lam_gguf *gguf, lam_arena *arena, lam_err *err)
+{
+	lam_str *keys = lam_arena_alloc(arena, gguf->count, sizeof *keys);
+	for (size_t i = 0; i < gguf->count; i++)
+		keys[i] = gguf->values[i].key;
+	qsort(keys, gguf->count, sizeof *keys, by_key);
+	for (size_t i = 1; i < gguf->count; i++)
+		if (by_key(&keys[i - 1], &keys[i]) == 0)
+			return lam_fail(err, "the key %.*s appears twice", (int)keys[i].size,
+					keys[i].data);
+	return true;
+}
+
+bool lam_gguf_parse(lam_gguf *gguf, lam_str bytes, uint64_t count, lam_arena *arena, lam_err *err)
+{
+	if (count > MAX_VALUES)
+		return lam_fail(err, "claims %" PRIu64 " metadata keys; the limit is %d", count,
+				MAX_VALUES);
+	lam_cursor c = lam_cursor_on(bytes);
+	size_t strings = 0;
+	gguf->count = count;
+	gguf->values = lam_arena_alloc(arena, count, sizeof *gguf->values);
+	for (lam_gguf_value *v = gguf->values; v < gguf->values + count; v++) {
+		v->key = lam_cursor_string(&c);
+		if (v->key.size > MAX_KEY)
+			return lam_fail(err, "a key is longer than %d bytes", MAX_KEY);
+		if (!parse_items(&c, v, &strings, err))
+			return lam_fail_within(err, "key %.*s", (int)LAM_MIN(v->key.size, 200),
+					       v->key.data);
+		if (c.overrun)
+			return lam_fail(err, "cut short in its metadata, perhaps half downloaded");
+	}
+	gguf->bytes = (lam_str){ bytes.data, bytes.size - c.left };
+	return check_unique(gguf, arena, err);
+}
+
+const lam_gguf_value *lam_gguf_find(const lam_gguf *gguf, const char *key)
+{
+	for (size_t i = 0; i < gguf->count; i++)
+		if (lam_str_is(gguf->values[i].key, key))
+			return &gguf->values[i];
+	return NULL;
+}
+
+double lam_gguf_number(const lam_gguf_value *value, size_t i)
+{
+	union {
+		uint64_t u64;
+		int8_t i8;
+		int16_t i16;
+		int32_t i32;
+		int64_t i64;
+		float f32;
+		double f64;
+	} item = { 0 };
+	if (!value || i >= value->count || value->type == LAM_GGUF_STRING)
+		return NAN;
+	memcpy(&item, value->items + i * types[value->type].size, types[value->type].size);
+	switch (value->type) {
+	case LAM_GGUF_I8:
+		return item.i8;
+	case LAM_GGUF_I16:
+		return item.i16;
+	case LAM_GGUF_I32:
+		return item.i32;
+	case LAM_GGUF_I64:
+		return (double)item.i64;
+	case LAM_GGUF_F32:
+		return item.f32;
+	case LAM_GGUF_F64:
+		return item.f64;
+	default:
+		return (double)item.u64;
+	}
+}
+
+lam_str lam_gguf_next_string(const uint8_t **cursor)
+{
+	uint64_t size;
+	memcpy(&size, *cursor, sizeof size);
+	lam_str text = { (const char *)*cursor + sizeof size, size };
+	*cursor += sizeof size + size;
+	return text;
+}
+
+lam_str lam_gguf_string(const lam_gguf *gguf, const char *key)
+{
+	const lam_gguf_value *value = lam_gguf_find(gguf, key);
+	if (!value || value->type != LAM_GGUF_STRING || value->is_array)
+		return (lam_str){ 0 };
+	const uint8_t *cursor = value->items;
+	return lam_gguf_next_string(&cursor);
+}

@@ -1,0 +1,213 @@
+/* source.c: opening a container and keeping its list. Reading values is in tensor.c. */
+#include "formats/source.h"
+
+#include <inttypes.h>
+
+#include "formats/mistakes.h"
+
+/* The first row to recognize a path opens it. Safetensors has no magic number, so it stays last. */
+static const lam_format_row *const formats[] = {
+	&lam_gguf_format,
+	&lam_safetensors_format,
+};
+
+/* Far above any real tensor, and low enough that no size in bytes can wrap. */
+#define MAX_VALUES ((size_t)1 << 52)
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp((*(const lam_tensor *const *)a)->name, (*(const lam_tensor *const *)b)->name);
+}
+
+static int by_offset(const void *a, const void *b)
+{
+	const lam_tensor *x = *(const lam_tensor *const *)a, *y = *(const lam_tensor *const *)b;
+	return x->offset != y->offset ? (x->offset > y->offset) - (x->offset < y->offset)
+				      : (x > y) - (x < y);
+}
+
+static const lam_tensor **sorted(lam_source *source, size_t first,
+				 int (*order)(const void *, const void *))
+{
+	size_t count = source->count - first;
+	const lam_tensor **list = lam_arena_alloc(&source->arena, count, sizeof(void *));
+	for (size_t i = 0; i < count; i++)
+		list[i] = &source->tensors[first + i];
+	qsort(list, count, sizeof(void *), order);
+	return list;
+}
+
+static bool index_names(lam_source *source, lam_err *err)
+{
+	source->by_name = sorted(source, 0, by_name);
+	for (size_t i = 1; i < source->count; i++)
+		if (by_name(&source->by_name[i - 1], &source->by_name[i]) == 0)
+			return lam_fail(err, "%s: two tensors are named %s", source->path,
+					source->by_name[i]->name);
+	return true;
+}
+
+static bool open_by_content(lam_source *source, const char *path, lam_err *err)
+{
+	struct stat s;
+	bool is_folder = strcmp(path, "-") != 0 && stat(path, &s) == 0 && S_ISDIR(s.st_mode);
+	const lam_file *file = is_folder ? NULL : lam_source_map(source, path, err);
+	if (!is_folder && !file)
+		return false;
+	source->path = file ? file->path : lam_arena_format(&source->arena, "%s", path);
+
+	for (size_t i = 0; i < LAM_COUNT(formats); i++)
+		if (formats[i]->recognizes(path, file)) {
+			source->format = formats[i];
+			return source->format->open(source, file, err) && index_names(source, err);
+		}
+	const char *why =
+		file ? lam_mistaken_file(lam_file_bytes(file)) : lam_mistaken_folder(path);
+	return lam_fail(err, "%s: %s", source->path,
+			why ? why : "holds no model or tensors in a format that Lamina reads");
+}
+
+lam_source *lam_source_survey(const char *path, lam_lines *faults, lam_err *err)
+{
+	lam_source *source = lam_alloc(1, sizeof *source);
+	source->faults = faults;
+	if (!open_by_content(source, path, err)) {
+		lam_source_close(source);
+		return NULL;
+	}
+	source->faults = NULL;
+	return source;
+}
+
+lam_source *lam_source_open(const char *path, lam_err *err)
+{
+	return lam_source_survey(path, NULL, err);
+}
+
+void lam_source_close(lam_source *source)
+{
+	if (!source)
+		return;
+	if (source->format && source->format->close)
+		source->format->close(source);
+	for (size_t i = 0; i < source->file_count; i++)
+		lam_file_close(source->files[i]);
+	free(source->files);
+	free(source->tensors);
+	lam_arena_free(&source->arena);
+	free(source);
+}
+
+const lam_tensor *lam_source_find(const lam_source *source, const char *name)
+{
+	const lam_tensor *key = &(lam_tensor){ .name = name };
+	const lam_tensor **found =
+		bsearch(&key, source->by_name, source->count, sizeof(void *), by_name);
+	return found ? *found : NULL;
+}
+
+bool lam_source_need_tensors(const lam_source *source, lam_err *err)
+{
+	if (source->count)
+		return true;
+	const char *why = lam_mistaken_folder(source->path);
+	return lam_fail(err, "%s: %s", source->path, why ? why : "holds no tensors");
+}
+
+bool lam_source_companion(lam_source *source, const char *name, lam_str *out, lam_err *err)
+{
+	*out = (lam_str){ 0 };
+	return !source->format->companion || source->format->companion(source, name, out, err);
+}
+
+const lam_file *lam_source_map(lam_source *source, const char *path, lam_err *err)
+{
+	lam_file *file = lam_file_open(path, err);
+	if (!file)
+		return NULL;
+	source->files = lam_grow(source->files, &source->file_capacity, source->file_count + 1,
+				 sizeof(void *));
+	return source->files[source->file_count++] = file;
+}
+
+static bool count_values(lam_tensor *tensor, lam_err *err)
+{
+	if (tensor->rank < (tensor->panels ? 2 : 0) || tensor->rank > LAM_MAX_RANK)
+		return lam_fail(err, "cannot have %d axes", tensor->rank);
+	size_t bound = 1; /* the product of all but the zeros */
+	tensor->count = 1;
+	for (int axis = 0; axis < tensor->rank; axis++) {
+		if (tensor->shape[axis] > MAX_VALUES / bound)
+			return lam_fail(err, "has more than 2^52 values");
+		bound *= LAM_MAX(tensor->shape[axis], 1);
+		tensor->count *= tensor->shape[axis];
+	}
+	size_t width = tensor->rank ? tensor->shape[tensor->rank - 1] : 1;
+	if (width % tensor->type->block)
+		return lam_fail(err, "rows of %zu values are no whole number of %s blocks", width,
+				tensor->type->name);
+	return true;
+}
+
+static bool place(lam_tensor *tensor, uint64_t offset, lam_err *err)
+{
+	const lam_file *file = tensor->file;
+	size_t size = lam_tensor_size(tensor);
+	tensor->offset = offset;
+	if (offset > file->size || size > file->size - offset)
+		return lam_fail(err,
+				"%s: cut short, perhaps half downloaded: it has %zu bytes, but "
+				"tensor %s takes %zu from byte %" PRIu64,
+				file->path, file->size, tensor->name, size, offset);
+	tensor->data = file->data + offset;
+	return true;
+}
+
+bool lam_source_add(lam_source *source, lam_tensor tensor, uint64_t offset, lam_err *err)
+{
+	if (source->count == LAM_MAX_TENSORS)
+		return lam_fail(err, "%s: more than %d tensors", source->path, LAM_MAX_TENSORS);
+	if (strlen(tensor.name) > LAM_MAX_NAME)
+		return lam_fail(err, "%s: a tensor's name is longer than %d bytes", source->path,
+				LAM_MAX_NAME);
+	if (!count_values(&tensor, err))
+		return lam_fail_within(err, "%s: tensor %s", source->path, tensor.name);
+	if (tensor.file && !place(&tensor, offset, err) && !lam_source_tolerate(source, err))
+		return false;
+
+	tensor.name = lam_arena_format(&source->arena, "%s", tensor.name);
+	tensor.source = source;
+	source->tensors = lam_grow(source->tensors, &source->tensor_capacity, source->count + 1,
+				   sizeof tensor);
+	source->tensors[source->count++] = tensor;
+	return true;
+}
+
+bool lam_source_tolerate(lam_source *source, const lam_err *err)
+{
+	if (source->faults)
+		lam_lines_add(source->faults, "%s", err->text);
+	return source->faults != NULL;
+}
+
+bool lam_source_check_overlap(lam_source *source, size_t first, lam_err *err)
+{
+	const lam_tensor **list = sorted(source, first, by_offset), *furthest = NULL;
+	uint64_t end = 0;
+	for (size_t i = 0; i < source->count - first; i++) {
+		const lam_tensor *t = list[i];
+		if (!t->data || !t->count)
+			continue;
+		if (furthest && t->offset < end) {
+			lam_err_set(err, "%s: tensors %s and %s overlap", t->file->path,
+				    furthest->name, t->name);
+			if (!lam_source_tolerate(source, err))
+				return false;
+		}
+		if (t->offset + lam_tensor_size(t) > end) {
+			end = t->offset + lam_tensor_size(t);
+			furthest = t;
+		}
+	}
+	return true;
+}
