@@ -19,13 +19,19 @@ static inline lam_cursor lam_cursor_on(lam_str bytes)
 	return (lam_cursor){ (const uint8_t *)bytes.data, bytes.size };
 }
 
+static inline void lam_cursor_fail(lam_cursor *c)
+{
+	c->left = 0;
+	c->overrun = true;
+}
+
 /* Takes `count` items of `size` bytes each, or nothing. */
 static inline lam_str lam_cursor_take(lam_cursor *c, uint64_t count, size_t size)
 {
 	size_t bytes;
 	if (__builtin_mul_overflow(count, size, &bytes) || bytes > c->left) {
-		c->overrun = true;
-		c->left = bytes = 0;
+		lam_cursor_fail(c);
+		bytes = 0;
 	}
 	lam_str taken = { (const char *)c->at, bytes };
 	c->at += bytes;

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/err.h"
+#include "base/str.h"
 
 enum { LAM_HEAD_LAYER = 999 }; /* where the final norm and the logits count as lying */
 
@@ -25,7 +26,7 @@ typedef struct {
 	bool more;	/* another frame of this step follows */
 
 	size_t rows, width; /* the rows belong to the last `rows` tokens */
-	const float *data;
+	const float *data;  /* a reader's is aligned to 64 bytes */
 } lam_frame;
 
 typedef struct lam_stream_reader lam_stream_reader;
@@ -37,6 +38,12 @@ void lam_stream_reader_close(lam_stream_reader *reader); /* takes NULL */
 /* Waits for one frame, and never for more. *frame lasts until the next call, and is NULL after the
  * end mark. A stream without that mark, an empty one too, is an error. */
 bool lam_stream_read(lam_stream_reader *reader, const lam_frame **frame, lam_err *err);
+
+/* The last frame or end mark as it came, and where within those bytes the frame's values lie. */
+lam_str lam_stream_last_bytes(const lam_stream_reader *reader, size_t *values_at);
+
+/* Whether bytes start as a stream does. */
+bool lam_stream_recognizes(lam_str bytes);
 
 /* Widens a pipe, so that a frame of logits crosses it in one go. Call it before writing. */
 void lam_stream_begin(int fd);
