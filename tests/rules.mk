@@ -36,8 +36,11 @@ $(BUILD)/tests/unit.bats: $(UNITS) tests/unit
 		printf '@test "tests/unit/%s.c" {\n"$$LAM_BUILD/tests/%s"\n}\n' $$unit $$unit; \
 	done; } >$@
 
+$(BUILD)/tiny/index: $(wildcard tests/tiny/*.py tests/tiny/*/*.py) | $(call requirements,requirements)
+	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m tiny $(@D)
+
 # Any rules.mk may add what its suites need built to test-files.
-test-files: all $(BUILD)/tests/unit.bats $(call requirements,requirements)
+test-files: all $(BUILD)/tests/unit.bats $(BUILD)/tiny/index $(call requirements,requirements)
 
 test:
 	@tests/setup build test

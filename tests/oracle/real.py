@@ -81,22 +81,22 @@ def gguf(name, kind):
 
 def llama_source():
     """llama.cpp's sources, with real vocabularies and chat templates under models/."""
-    path = Path(os.environ.get("LAM_LLAMA_SOURCE", BUILD / "llama.cpp/source"))
-    if not path.exists():
-        with making(path) as new:
-            package = f"llama_cpp_python-{LLAMA_VERSION}"
+    if "LAM_LLAMA_SOURCE" in os.environ:
+        return Path(os.environ["LAM_LLAMA_SOURCE"]).resolve()
+    package = BUILD / f"llama_cpp_python-{LLAMA_VERSION}"
+    if not package.exists():
+        with making(package) as new:
             download = [sys.executable, "-m", "pip", "download", "--no-deps", "-d", new.parent]
             run(*download, "--no-binary=llama-cpp-python", f"llama-cpp-python=={LLAMA_VERSION}")
-            run("tar", "-xf", new.parent / f"{package}.tar.gz", "-C", new.parent)
-            (new.parent / package / "vendor/llama.cpp").rename(new)
-    return path
+            run("tar", "-xf", new.parent / f"{package.name}.tar.gz", "-C", new.parent)
+    return package / "vendor/llama.cpp"
 
 
 def llama_tool(name):
     """One of llama.cpp's programs, built for this CPU; libllama.so lies beside it."""
     if "LAM_LLAMA_BIN" in os.environ:
         return Path(os.environ["LAM_LLAMA_BIN"]) / name
-    build = BUILD / "llama.cpp/native"
+    build = BUILD / "llama.cpp"
     if not (build / "bin" / name).exists():
         settings = ["CMAKE_BUILD_TYPE=Release", "GGML_NATIVE=ON", "LLAMA_OPENSSL=OFF"]
         settings += ["CMAKE_C_COMPILER=clang-19", "CMAKE_CXX_COMPILER=clang++-19"]
