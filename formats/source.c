@@ -7,8 +7,8 @@
 
 /* The first row to recognize a path opens it. Safetensors has no magic number, so it stays last. */
 static const lam_format_row *const formats[] = {
-	&lam_gguf_format,
-	&lam_safetensors_format,
+	&lam_gguf_format, &lam_stream_format,	   &lam_npy_format,
+	&lam_bst1_format, &lam_bst1_folder_format, &lam_safetensors_format,
 };
 
 /* Far above any real tensor, and low enough that no size in bytes can wrap. */
@@ -181,6 +181,17 @@ bool lam_source_add(lam_source *source, lam_tensor tensor, uint64_t offset, lam_
 				   sizeof tensor);
 	source->tensors[source->count++] = tensor;
 	return true;
+}
+
+const char *lam_source_stem(lam_source *source, const char *path)
+{
+	if (strcmp(path, "standard input") == 0 || lam_starts_with(path, "/dev/fd/"))
+		return "data";
+	const char *name = basename(path);
+	size_t length = strlen(name) - (lam_ends_with(name, ".gz") ? 3 : 0);
+	const char *dot = memrchr(name, '.', length);
+	return lam_arena_format(&source->arena, "%.*s",
+				(int)(dot && dot > name ? (size_t)(dot - name) : length), name);
 }
 
 bool lam_source_tolerate(lam_source *source, const lam_err *err)

@@ -102,10 +102,15 @@ bool lam_tensor_read_f32(const lam_tensor *tensor, size_t first, size_t count, f
 const lam_file *lam_source_map(lam_source *source, const char *path, lam_err *err);
 bool lam_source_add(lam_source *source, lam_tensor tensor, uint64_t offset, lam_err *err);
 
+/* A name for the tensor that a file holds: the file's own, less .gz and one more extension; or
+ * "data" for standard input. */
+const char *lam_source_stem(lam_source *source, const char *path);
+
 /* Takes the failure in `err` for damage that a survey lists: returns true in one, else false. */
 bool lam_source_tolerate(lam_source *source, const lam_err *err);
 
 /* Fails if two tensors from the `first` on, which all lie in one file, share bytes. */
 bool lam_source_check_overlap(lam_source *source, size_t first, lam_err *err);
 
-extern const lam_format_row lam_gguf_format, lam_safetensors_format;
+extern const lam_format_row lam_gguf_format, lam_safetensors_format, lam_stream_format,
+	lam_npy_format, lam_bst1_format, lam_bst1_folder_format;

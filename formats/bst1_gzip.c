@@ -1,0 +1,84 @@
+/* bst1_gzip.c: inflates a record at a time, so that a bomb ends where it stops being BST1. */
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "formats/bst1.h"
+
+enum { PIECE = 1 << 17 };
+
+static gzFile open_from_start(int fd)
+{
+	int own = fcntl(fd, F_DUPFD_CLOEXEC, 3);
+	gzFile in = lseek(own, 0, SEEK_SET) == 0 ? gzdopen(own, "r") : NULL;
+	if (!in && own >= 0)
+		close(own);
+	return in;
+}
+
+static size_t take(gzFile in, void *out, size_t size)
+{
+	int got = gzread(in, out, (unsigned)size);
+	return (size_t)LAM_MAX(got, 0);
+}
+
+static size_t take_header(gzFile in, uint8_t *out)
+{
+	size_t got = take(in, out, lam_bst1_header_size(0));
+	if (got == lam_bst1_header_size(0) && out[4] <= LAM_MAX_RANK)
+		got += take(in, out + got, lam_bst1_header_size(out[4]) - got);
+	return got;
+}
+
+size_t lam_bst1_peek(int fd, uint8_t out[LAM_BST1_MAX_HEADER], bool *gzipped)
+{
+	ssize_t got = pread(fd, out, LAM_BST1_MAX_HEADER, 0);
+	gzFile in = got >= 2 && out[0] == 0x1f && out[1] == 0x8b ? open_from_start(fd) : NULL;
+	if (gzipped)
+		*gzipped = in != NULL;
+	if (!in)
+		return (size_t)LAM_MAX(got, 0);
+	size_t size = take_header(in, out);
+	gzclose(in);
+	return size;
+}
+
+static bool sound(gzFile in, const char *path, lam_err *err)
+{
+	int code;
+	gzerror(in, &code);
+	return code == Z_OK || lam_fail(err, "%s: its gzip data is %s", path,
+					code == Z_BUF_ERROR ? "cut short" : "damaged");
+}
+
+static bool copy_records(gzFile in, int fd, const char *path, lam_err *err)
+{
+	uint8_t piece[PIECE];
+	for (size_t got; (got = take_header(in, piece));) {
+		lam_tensor record;
+		if (!sound(in, path, err) || !lam_bst1_parse(piece, got, path, &record, err))
+			return false;
+		for (size_t left = record.count * record.type->bytes; got; left -= got) {
+			if (!lam_write(fd, "temporary file", piece, got, err))
+				return false;
+			got = take(in, piece, LAM_MIN(left, PIECE));
+		}
+	}
+	return sound(in, path, err);
+}
+
+lam_file *lam_bst1_inflate(const lam_file *file, lam_err *err)
+{
+	gzFile in = open_from_start(file->fd);
+	if (!in) {
+		lam_err_set_errno(err, file->path);
+		return NULL;
+	}
+	gzbuffer(in, PIECE / 2);
+	int fd = lam_temporary(err);
+	bool ok = fd >= 0 && copy_records(in, fd, file->path, err);
+	gzclose(in);
+	if (!ok && fd >= 0)
+		close(fd);
+	return ok ? lam_file_adopt(fd, file->path, err) : NULL;
+}
