@@ -66,3 +66,25 @@ bool lam_json_companion(lam_source *source, const char *name, json_t **out, lam_
 	json_decref(root);
 	return lam_fail_within(err, "%s", source->path);
 }
+
+json_t *lam_json_string(lam_str text)
+{
+	json_t *string = json_stringn(text.data ? text.data : "", text.size);
+	if (string)
+		return string;
+	char *escaped = lam_str_escape(text);
+	string = json_string(escaped);
+	free(escaped);
+	return string;
+}
+
+json_t *lam_json_real(double value)
+{
+	return isfinite(value) ? json_real(value) : json_null();
+}
+
+void lam_json_print(FILE *out, const json_t *value)
+{
+	json_dumpf(value, out, JSON_INDENT(2) | JSON_ENCODE_ANY);
+	fputc('\n', out);
+}

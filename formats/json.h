@@ -12,3 +12,11 @@ json_t *lam_json_parse(lam_str text, const char *name, lam_err *err);
 
 /* Parses a companion file that holds an object. Where there is no such file, *out is NULL. */
 bool lam_json_companion(lam_source *source, const char *name, json_t **out, lam_err *err);
+
+/* These never fail, as jansson's own do. Text that is not UTF-8 is escaped as lam_str_print does
+ * it, and a NaN or an infinity becomes null. */
+json_t *lam_json_string(lam_str text);
+json_t *lam_json_real(double value);
+
+/* Writes the value indented, with reals that read back exactly, and a final newline. */
+void lam_json_print(FILE *out, const json_t *value);

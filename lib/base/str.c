@@ -2,6 +2,8 @@
 
 #include <utf8proc.h>
 
+#include "base/cli.h"
+
 void lam_str_print(FILE *out, lam_str s)
 {
 	for (size_t at = 0; at < s.size;) {
@@ -15,4 +17,16 @@ void lam_str_print(FILE *out, lam_str s)
 			at++;
 		}
 	}
+}
+
+char *lam_str_escape(lam_str s)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+	if (out)
+		lam_str_print(out, s);
+	if (!out || fclose(out))
+		lam_cli_out_of_memory();
+	return text;
 }

@@ -34,3 +34,6 @@ static inline bool lam_ends_with(const char *text, const char *suffix)
 /* Prints a stranger's text so that it stays text: control characters and bytes that are not
  * UTF-8 come out as \xNN. */
 void lam_str_print(FILE *out, lam_str s);
+
+/* Returns what lam_str_print would print. The caller frees it. */
+char *lam_str_escape(lam_str s);
