@@ -23,7 +23,7 @@ ISAS := scalar $(ISAS_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
 ISA_FLAGS_avx2 = -mavx2 -mfma -mf16c
 ISA_FLAGS_avx512 = $(ISA_FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
 ISA_FLAGS_neon_dot = -march=armv8.2-a+dotprod
-isa_flags = $(ISA_FLAGS_$1) -DLAM_ISA=$1 -DLAM_VEC='"kernels/vec/$1.h"'
+isa_flags = $(ISA_FLAGS_$1) -DLAM_ISA=$1 -DLAM_VEC='"kernels/vec/$(firstword $(subst _, ,$1)).h"'
 
 CPU_SOURCES = $(wildcard lib/kernels/cpu/*.c)
 LIB_SOURCES = $(filter-out $(CPU_SOURCES) formats/modules/%, \

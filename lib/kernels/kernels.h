@@ -1,0 +1,136 @@
+/* kernels.h: what is compiled once per instruction set, and the choice among them.
+ *
+ * Every set gives the same bits. Kernels know nothing of threads; compute.h shares out the work. */
+#pragma once
+
+#include "base/err.h"
+#include "base/types.h"
+
+typedef enum { LAM_SILU, LAM_GELU_TANH } lam_activation;
+
+/* Kernels on one row of n floats. An output may be one of the inputs. */
+typedef struct {
+	void (*exp)(const float *x, float *y, size_t n);
+	/* y = a + scale * b, or just scale * b where a is NULL */
+	void (*add)(const float *a, const float *b, float scale, float *y, size_t n);
+	/* y = activation(x) * factor, where factor may be NULL */
+	void (*activate)(lam_activation how, const float *x, const float *factor, float *y,
+			 size_t n);
+	/* y = cap * tanh(x / cap) */
+	void (*softcap)(const float *x, float cap, float *y, size_t n);
+	/* RMS norm, or with `center` LayerNorm. Weight and bias may be NULL. */
+	void (*norm)(const float *x, bool center, float epsilon, const float *weight,
+		     const float *bias, float *y, size_t n);
+	/* The cosine and sine of position * frequency, each times gain. */
+	void (*angles)(float position, const float *frequency, float gain, float *cosine,
+		       float *sine, size_t n);
+	/* Turns each of n pairs (x[i], x[n + i]) by its angle. */
+	void (*rotate)(const float *x, const float *cosine, const float *sine, float *y, size_t n);
+	bool (*all_finite)(const float *x, size_t n);
+} lam_row_kernels;
+
+typedef enum {
+	LAM_ROWS,    /* row after row, as in GGUF */
+	LAM_PANELS,  /* base/panels.h */
+	LAM_COLUMNS, /* column after column; blocks then run down the columns */
+} lam_layout;
+
+/* A row is one output: y[row] is the sum over col of matrix[row][col] * x[col]. */
+typedef struct {
+	const lam_type *type;
+	const uint8_t *data; /* at any alignment */
+	size_t rows, cols;
+	lam_layout layout;
+	size_t stride; /* bytes from one row, panel or column to the next */
+} lam_matrix;
+
+/* A few rows of a matrix, times some tokens. */
+typedef struct {
+	const lam_matrix *matrix;
+	size_t row; /* the first; a multiple of strip_rows */
+	size_t tokens;
+	const uint8_t *x;     /* the first token's first span, as `prepare` wrote it */
+	size_t x_stride;      /* bytes from one span of a token to its next */
+	float *sums;	      /* [tokens][strip_rows], aligned: the result, before what follows */
+	const uint8_t *ahead; /* the weights of the strip that will come next, to prefetch */
+
+	/* If y is set, y[token * y_stride + row] = (sum + bias[row]) * activation(gate), where
+	 * bias may be NULL, and so may gate, which is laid out like sums. */
+	float *y;
+	size_t y_stride;
+	const float *bias, *gate;
+	lam_activation activation;
+} lam_strip;
+
+typedef struct {
+	/* Rounds a token's activations as this type wants them, and writes them span by span. */
+	void (*prepare)(const float *x, size_t cols, uint8_t *spans, size_t stride);
+	void (*multiply)(const lam_strip *strip);
+} lam_product_kernel;
+
+/* By the weights' type. The entry for F32 takes any matrix, and rounds nothing. */
+typedef struct {
+	size_t strip_rows;
+	size_t rounded_span; /* the bytes of 256 activations prepared for a quantized type */
+	lam_product_kernel of[LAM_GGML_TYPES];
+} lam_product_kernels;
+
+/* Keys and values lie in pages of 64 positions. For each head a page holds the keys as
+ * [channel][position], then the values as [position][channel], its rows padded to 16 channels.
+ * Attention is summed in segments of four pages, fixed by absolute position, and the segments are
+ * merged in order. So it has the same bits however tokens are batched and threads are used. */
+enum { LAM_PAGE = 64, LAM_SEGMENT = 4 * LAM_PAGE, LAM_MAX_HEAD = 512 };
+
+typedef struct {
+	uint8_t *pages;
+	size_t page_stride; /* bytes */
+	size_t dim;	    /* channels, at most LAM_MAX_HEAD */
+	bool halves;	    /* f16 and not f32 */
+} lam_kv_head;
+
+typedef struct {
+	const float *channels;
+	size_t first, end; /* the positions that it sees */
+} lam_query;
+
+/* Attention over some positions, before dividing by the total weight. */
+typedef struct {
+	float top, total; /* the largest score; the sum of exp(score - top), 0 for no positions */
+	_Alignas(64) float mix[]; /* dim of them, padded to 16 */
+} lam_partial;
+
+static inline size_t lam_padded_dim(size_t dim)
+{
+	return (dim + 15) / 16 * 16;
+}
+
+static inline size_t lam_partial_size(size_t dim)
+{
+	return sizeof(lam_partial) + lam_padded_dim(dim) * sizeof(float);
+}
+
+typedef struct {
+	/* Stores `count` positions within one page. Rows of k and v lie `stride` floats apart. */
+	void (*store)(const lam_kv_head *kv, size_t position, size_t count, const float *k,
+		      const float *v, size_t stride);
+	/* Merges one segment into each query's partial; these lie lam_partial_size apart. Queries
+	 * come in the order of their positions, and scale is positive. */
+	void (*attend)(const lam_kv_head *kv, size_t segment, float scale, const lam_query *queries,
+		       size_t count, uint8_t *partials);
+	void (*merge)(lam_partial *into, const lam_partial *later, size_t dim);
+} lam_attention_kernels;
+
+typedef struct {
+	const char *name;
+	bool (*usable)(void);
+	const lam_row_kernels *row;
+	const lam_product_kernels *product;
+	const lam_attention_kernels *attention;
+} lam_kernels;
+
+/* Those built in, fastest first, up to one without a name. */
+extern const lam_kernels lam_all_kernels[];
+extern const lam_row_kernels lam_row_kernels_scalar;
+
+/* The set that $LAM_ISA names, or else the fastest that this CPU runs. */
+const lam_kernels *lam_kernels_pick(lam_err *err);
