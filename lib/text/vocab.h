@@ -30,8 +30,9 @@ bool lam_vocab_is_control(const lam_vocab *vocab, int32_t id);
 /* Whether a model that writes this token has ended its text or its turn. */
 bool lam_vocab_ends_text(const lam_vocab *vocab, int32_t id);
 
-/* The token that goes before every text, or LAM_NO_TOKEN if the model wants none. */
+/* The tokens that go before and after every text, or LAM_NO_TOKEN if the model wants none. */
 int32_t lam_vocab_bos(const lam_vocab *vocab);
+int32_t lam_vocab_eos(const lam_vocab *vocab);
 
 /* The companion file in which a packed model keeps its tokenizer, ready to map. */
 #define LAM_VOCAB_COMPANION "vocabulary.bin"

@@ -1,0 +1,26 @@
+/* from_json.h: the parts of reading a Hugging Face folder's tokenizer. */
+#pragma once
+
+#include "formats/json.h"
+#include "text/vocab/tables.h"
+
+/* Reads tokenizer.json's normalizer, pre-tokenizer, post-processor and model settings. */
+bool lam_vocab_read_rules(lam_vocab *vocab, const json_t *root, lam_err *err);
+
+/* A member that is a string, or "". */
+static inline const char *lam_vocab_setting(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+	return text ? text : "";
+}
+
+static inline bool lam_vocab_switch(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+static inline int32_t lam_vocab_id_of(const lam_vocab *vocab, const json_t *number)
+{
+	json_int_t id = json_is_integer(number) ? json_integer_value(number) : -1;
+	return id >= 0 && (size_t)id < vocab->count ? (int32_t)id : LAM_NO_TOKEN;
+}
