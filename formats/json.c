@@ -31,6 +31,28 @@ static json_t *load(lam_str text, json_error_t *error)
 	return root;
 }
 
+/* Python writes NaN, Infinity and -Infinity, which JSON lacks. Here they become null. */
+static json_t *load_from_python(lam_str text, json_error_t *error)
+{
+	static const char *const words[] = { "NaN", "Infinity", "-Infinity" };
+	char *copy = lam_resize(NULL, text.size / 3 + 1, 4), *to = copy;
+	bool quoted = false, escaped = false;
+	for (size_t at = 0, length; at < text.size; at += length ? length : 1) {
+		char c = text.data[at];
+		length = 0;
+		for (size_t i = 0; !quoted && i < LAM_COUNT(words); i++)
+			if (c == *words[i] && strlen(words[i]) <= text.size - at &&
+			    memcmp(text.data + at, words[i], strlen(words[i])) == 0)
+				length = strlen(words[i]);
+		to = length ? mempcpy(to, "null", 4) : mempcpy(to, &c, 1);
+		quoted ^= c == '"' && !escaped;
+		escaped = c == '\\' && !escaped;
+	}
+	json_t *root = load((lam_str){ copy, (size_t)(to - copy) }, error);
+	free(copy);
+	return root;
+}
+
 json_t *lam_json_parse(lam_str text, const char *name, lam_err *err)
 {
 	if (text.size > LAM_MAX_JSON) {
@@ -41,6 +63,8 @@ json_t *lam_json_parse(lam_str text, const char *name, lam_err *err)
 		text = (lam_str){ text.data + 3, text.size - 3 }; /* RFC 8259 lets a BOM pass */
 	json_error_t error;
 	json_t *root = load(text, &error);
+	if (!root && json_error_code(&error) == json_error_invalid_syntax)
+		root = load_from_python(text, &error);
 	if (!root && lam_mistaken_file(text))
 		lam_err_set(err, "%s: %s", name, lam_mistaken_file(text));
 	else if (!root)

@@ -7,7 +7,8 @@
 
 enum { LAM_MAX_JSON = 64 << 20 }; /* bytes */
 
-/* `name` is for messages. Read reals with json_number_value: 2.0 may come back as an integer. */
+/* `name` is for messages. Read reals with json_number_value: 2.0 may come back as an integer.
+ * A byte-order mark is skipped, and Python's bare NaN and Infinity read as null. */
 json_t *lam_json_parse(lam_str text, const char *name, lam_err *err);
 
 /* Parses a companion file that holds an object. Where there is no such file, *out is NULL. */
