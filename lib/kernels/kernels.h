@@ -121,11 +121,18 @@ typedef struct {
 } lam_attention_kernels;
 
 typedef struct {
+	/* Writes the panel that starts at `row` in Q8_0, Q4_0, Q5_0, Q4_K or Q6_K. Returns false if
+	 * a weight is not finite, or too large for that type. */
+	bool (*panel)(const lam_matrix *matrix, size_t row, const lam_type *type, uint8_t *out);
+} lam_quantize_kernels;
+
+typedef struct {
 	const char *name;
 	bool (*usable)(void);
 	const lam_row_kernels *row;
 	const lam_product_kernels *product;
 	const lam_attention_kernels *attention;
+	const lam_quantize_kernels *quantize;
 } lam_kernels;
 
 /* Those built in, fastest first, up to one without a name. */
