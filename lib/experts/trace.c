@@ -1,0 +1,121 @@
+#include "experts/trace.h"
+
+#include <ctype.h>
+
+#include "formats/json.h"
+#include "formats/mistakes.h"
+
+void lam_trace_add(lam_trace *t, const uint32_t *experts, size_t count)
+{
+	t->chosen = lam_grow(t->chosen, &t->chosen_capacity, t->count + count, sizeof *t->chosen);
+	for (size_t i = 0; i < count; i++) {
+		t->chosen[t->count++] = experts[i];
+		t->experts = LAM_MAX(t->experts, (size_t)experts[i] + 1);
+	}
+	t->ends = lam_grow(t->ends, &t->ends_capacity, t->visits + 1, sizeof *t->ends);
+	t->ends[t->visits++] = t->count;
+}
+
+void lam_trace_free(lam_trace *t)
+{
+	free(t->chosen);
+	free(t->ends);
+	*t = (lam_trace){ 0 };
+}
+
+static bool add_layer(lam_trace *t, const json_t *ids, lam_err *err)
+{
+	uint32_t experts[LAM_MAX_EXPERTS];
+	bool seen[LAM_MAX_EXPERTS] = { 0 };
+	size_t count = 0;
+	if (!json_is_array(ids))
+		return lam_fail(err, "a layer is not a list of experts");
+	for (const json_t *id; (id = json_array_get(ids, count));) {
+		json_int_t expert = json_is_integer(id) ? json_integer_value(id) : -1;
+		if (expert < 0 || expert >= LAM_MAX_EXPERTS)
+			return lam_fail(err, "an expert is not a whole number from 0 to %d",
+					LAM_MAX_EXPERTS - 1);
+		if (seen[expert])
+			return lam_fail(err, "a layer names expert %d twice", (int)expert);
+		seen[expert] = true;
+		experts[count++] = (uint32_t)expert;
+	}
+	lam_trace_add(t, experts, count);
+	return true;
+}
+
+static bool add_token(lam_trace *t, const json_t *layers, lam_err *err)
+{
+	size_t count = json_array_size(layers);
+	if (!count)
+		return lam_fail(err, "no list of \"layers\"");
+	if (count > LAM_MAX_TRACE_LAYERS)
+		return lam_fail(err, "more than %d layers", LAM_MAX_TRACE_LAYERS);
+	if (t->visits && count != t->layers)
+		return lam_fail(err, "%zu layers, where earlier lines have %zu", count, t->layers);
+	t->layers = count;
+	for (size_t i = 0; i < count; i++)
+		if (!add_layer(t, json_array_get(layers, i), err))
+			return false;
+	return true;
+}
+
+static bool add_line(lam_trace *t, lam_str line, lam_err *err)
+{
+	while (line.size && isspace((unsigned char)line.data[line.size - 1]))
+		line.size--;
+	if (!line.size)
+		return true;
+	if (line.size > LAM_MAX_TRACE_LINE)
+		return lam_fail(err, "longer than %d bytes", LAM_MAX_TRACE_LINE);
+	json_error_t error;
+	json_t *token = json_loadb(line.data, line.size, 0, &error);
+	if (!token)
+		return lam_fail(err, "bad JSON: %s", error.text);
+	bool ok = add_token(t, json_object_get(token, "layers"), err);
+	json_decref(token);
+	return ok;
+}
+
+static bool parse(lam_str text, lam_trace *t, lam_err *err)
+{
+	if (lam_mistaken_file(text))
+		return lam_fail(err, "%s", lam_mistaken_file(text));
+	size_t at = text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+	for (size_t number = 1; at < text.size; number++) {
+		const char *start = text.data + at, *end = memchr(start, '\n', text.size - at);
+		lam_str line = { start, end ? (size_t)(end - start) : text.size - at };
+		if (!add_line(t, line, err))
+			return lam_fail_within(err, "line %zu", number);
+		at += line.size + 1;
+	}
+	return t->count || lam_fail(err, "holds no routes");
+}
+
+bool lam_trace_read(const char *path, lam_trace *t, lam_err *err)
+{
+	*t = (lam_trace){ 0 };
+	lam_file *file = lam_file_open(path, err);
+	if (!file)
+		return false;
+	bool ok = parse(lam_file_bytes(file), t, err);
+	if (!ok) {
+		lam_err_prefix(err, "%s", file->path);
+		lam_trace_free(t);
+	}
+	lam_file_close(file);
+	return ok;
+}
+
+void lam_trace_write(const lam_trace *t, size_t first, FILE *out)
+{
+	for (size_t visit = 0, count; visit < t->visits; visit++) {
+		const uint32_t *experts = lam_trace_visit(t, visit, &count);
+		if (visit % t->layers == 0)
+			fprintf(out, "{\"tok\": %zu, \"layers\": [", first + visit / t->layers);
+		fputc('[', out);
+		for (size_t i = 0; i < count; i++)
+			fprintf(out, "%s%u", i ? ", " : "", experts[i]);
+		fputs((visit + 1) % t->layers ? "], " : "]]}\n", out);
+	}
+}
