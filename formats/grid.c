@@ -56,15 +56,19 @@ static size_t full_size(const lam_tensor *tensor)
 			  (size_t[]){ lam_volume(tensor->rank, grid->chunk), tensor->type->bytes });
 }
 
+bool lam_chunk_fits(size_t size, lam_err *err)
+{
+	return size <= LAM_MAX_CHUNK ||
+	       lam_fail(err, "decodes to more than the limit of %zu GiB", LAM_MAX_CHUNK >> 30);
+}
+
 void *lam_chunk_room(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
 {
 	const lam_grid *grid = tensor->private;
-	lam_chunk_cache *cache = grid->cache;
+	lam_chunk_cache *cache = tensor->source->chunks;
 	size_t size = full_size(tensor);
-	if (size > LAM_MAX_CHUNK) {
-		lam_err_set(err, "it decodes to more than %zu GiB", LAM_MAX_CHUNK >> 30);
+	if (!lam_chunk_fits(size, err))
 		return NULL;
-	}
 	if (cache->tensor != tensor) {
 		cache->tensor = NULL;
 		cache->slots = LAM_MIN(lam_grid_band(tensor, grid->chunk),
@@ -86,27 +90,26 @@ void lam_chunk_cache_free(lam_chunk_cache *cache)
 {
 	free(cache->held);
 	lam_scratch_free(&cache->room);
-	lam_scratch_free(&cache->spare);
+	lam_scratch_free(&cache->spare[0]);
+	lam_scratch_free(&cache->spare[1]);
 }
 
 /* Finds the chunk at a position in the grid, in the cache or else through the format. */
 static bool find(const lam_tensor *tensor, const size_t *position, lam_chunk *chunk, lam_err *err)
 {
 	const lam_grid *grid = tensor->private;
-	lam_chunk_cache *cache = grid->cache;
+	lam_chunk_cache *cache = tensor->source->chunks;
 	size_t counts[LAM_MAX_RANK];
 	lam_grid_counts(tensor, grid->chunk, counts);
 	*chunk = lam_grid_chunk(tensor, grid->chunk, lam_ravel(tensor->rank, counts, position));
 	if (!grid->clipped)
 		chunk->size = full_size(tensor);
 
-	if (cache && cache->tensor == tensor &&
-	    cache->held[chunk->index % cache->slots] == chunk->index + 1)
+	if (cache->tensor == tensor && cache->held[chunk->index % cache->slots] == chunk->index + 1)
 		return lam_chunk_room(tensor, chunk, err) != NULL;
 	if (grid->fetch(tensor, chunk, err))
 		return true;
-	if (cache)
-		cache->tensor = NULL; /* a slot may be half filled */
+	cache->tensor = NULL; /* a slot may be half filled */
 	return lam_fail_within(err, "%s: %s, chunk %zu", tensor->source->path, tensor->name,
 			       chunk->index);
 }

@@ -11,13 +11,15 @@
 /* The most that one compressed chunk may decode to. */
 #define LAM_MAX_CHUNK ((size_t)2 << 30)
 
+bool lam_chunk_fits(size_t size, lam_err *err);
+
 /* One per source, so that memory does not grow with the number of arrays. Zeroed, it is empty. */
-typedef struct {
+typedef struct lam_chunk_cache {
 	const lam_tensor *tensor;
 	size_t slots;
 	size_t *held; /* for each slot, its chunk's index plus one */
 	lam_scratch room;
-	lam_scratch spare; /* for a format's steps in between */
+	lam_scratch spare[2]; /* for steps in between */
 } lam_chunk_cache;
 
 typedef struct {
@@ -37,7 +39,6 @@ typedef struct {
 	/* Sets `values`: to lam_chunk_room, filled in, or to bytes that last until the next fetch.
 	 */
 	bool (*fetch)(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err);
-	lam_chunk_cache *cache;
 	void *private; /* the format's own */
 } lam_grid;
 

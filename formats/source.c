@@ -3,11 +3,12 @@
 
 #include <inttypes.h>
 
+#include "formats/grid.h"
 #include "formats/mistakes.h"
 
 /* The first row to recognize a path opens it. Safetensors has no magic number, so it stays last. */
 static const lam_format_row *const formats[] = {
-	&lam_gguf_format, &lam_stream_format,	   &lam_npy_format,
+	&lam_gguf_format, &lam_tet_format,	   &lam_stream_format,	    &lam_npy_format,
 	&lam_bst1_format, &lam_bst1_folder_format, &lam_safetensors_format,
 };
 
@@ -71,6 +72,7 @@ lam_source *lam_source_survey(const char *path, lam_lines *faults, lam_err *err)
 {
 	lam_source *source = lam_alloc(1, sizeof *source);
 	source->faults = faults;
+	source->chunks = lam_arena_alloc(&source->arena, 1, sizeof *source->chunks);
 	if (!open_by_content(source, path, err)) {
 		lam_source_close(source);
 		return NULL;
@@ -92,6 +94,8 @@ void lam_source_close(lam_source *source)
 		source->format->close(source);
 	for (size_t i = 0; i < source->file_count; i++)
 		lam_file_close(source->files[i]);
+	lam_chunk_cache_free(source->chunks);
+	lam_lines_free(&source->passed_over);
 	free(source->files);
 	free(source->tensors);
 	lam_arena_free(&source->arena);

@@ -54,7 +54,9 @@ struct lam_source {
 	const struct lam_gguf *gguf;
 	lam_file **files; /* every file mapped so far */
 	size_t file_count;
-	lam_lines *faults; /* set while lam_source_survey opens it */
+	lam_lines *faults;     /* set while lam_source_survey opens it */
+	lam_lines passed_over; /* what is not listed, such as an array of strings, and why */
+	struct lam_chunk_cache *chunks; /* grid.h */
 	lam_arena arena;
 	void *private; /* the format's own */
 
@@ -113,4 +115,4 @@ bool lam_source_tolerate(lam_source *source, const lam_err *err);
 bool lam_source_check_overlap(lam_source *source, size_t first, lam_err *err);
 
 extern const lam_format_row lam_gguf_format, lam_safetensors_format, lam_stream_format,
-	lam_npy_format, lam_bst1_format, lam_bst1_folder_format;
+	lam_npy_format, lam_bst1_format, lam_bst1_folder_format, lam_tet_format;

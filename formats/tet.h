@@ -33,28 +33,31 @@ typedef struct {
 	const lam_file *file;
 	lam_tet_dataset *datasets;
 	size_t count;
-	size_t payloads, payloads_end; /* where chunks may lie */
-	size_t digests;		       /* where ours lie, or 0 */
+	size_t chunks;	 /* of all datasets */
+	size_t payloads; /* where the index ends */
+	lam_str footer;	 /* its JSON; without one, empty and at the file's end */
+	uint32_t footer_version;
 } lam_tet;
 
-/* Whether a file is a .tet with a dataset of this name. It reads the records alone, so that a
- * format that builds on .tet can recognize its own, in a row before lam_tet_format's. */
-bool lam_tet_holds(const lam_file *file, const char *name);
+/* The path of a file; or for a package, a folder NAME.tet.d, that of its current generation. */
+const char *lam_tet_resolve(const char *path, lam_arena *arena);
 
-/* Reads and checks the records, the index and the footer, and touches no chunk. */
+/* Reads and checks the records and the index. It touches no chunk, nor the footer's JSON, so the
+ * values of a file whose footer is damaged can still be had. */
 bool lam_tet_parse(lam_tet *tet, const lam_file *file, lam_arena *arena, lam_err *err);
 
 /* Checks all else too: that no chunks overlap, that each decodes, the limits on the footer, and
- * our digests if it has them. Adds a line for each fault, naming the dataset. */
-void lam_tet_verify(const lam_tet *tet, lam_lines *faults);
+ * our digests if it has them. Adds a line for each fault, naming the dataset. Returns whether it
+ * has digests. */
+bool lam_tet_verify(const lam_tet *tet, lam_lines *faults);
 
 /* The type itself if .tet has it, or else one that it has and that holds every value. */
 const lam_type *lam_tet_widen(const lam_type *type);
 
 typedef struct lam_tet_writer lam_tet_writer;
 
-/* Starts a file that takes its name only when committed (base/output.h). The datasets must outlast
- * the writer. One of rank 0 is stored with the shape [1]. */
+/* Starts a file that takes its name only when committed (base/output.h). The names must outlast
+ * the writer. A dataset of rank 0 is stored with the shape [1]. */
 lam_tet_writer *lam_tet_writer_open(const char *path, const lam_tet_dataset *datasets, size_t count,
 				    lam_err *err);
 
@@ -64,3 +67,16 @@ bool lam_tet_write(lam_tet_writer *writer, const void *bytes, size_t size, lam_e
 
 bool lam_tet_commit(lam_tet_writer *writer, lam_err *err);
 void lam_tet_writer_close(lam_tet_writer *writer); /* takes NULL */
+
+typedef struct {
+	bool zstd;
+	int rank;		    /* of `chunk`; 0 leaves the shape to us */
+	size_t chunk[LAM_MAX_RANK]; /* along the first axes; any others stay whole */
+} lam_tet_options;
+
+/* Reads a chunk shape such as "64,64" or "64x64". */
+bool lam_tet_parse_chunk(const char *text, lam_tet_options *options, lam_err *err);
+
+/* Writes every tensor of a source as an ordinary dataset, widened, and shows progress. */
+bool lam_tet_pack(const lam_source *source, const char *path, const lam_tet_options *options,
+		  lam_err *err);
