@@ -36,8 +36,9 @@ typedef struct {
 
 typedef struct lam_encoder lam_encoder;
 
-/* The vocabulary must outlive the result. */
-lam_encoder *lam_encoder_open(lam_vocab *vocab, lam_err *err);
+/* Some vocabularies make plain added tokens of a chat's markers, so any <marker> or [marker] that
+ * occurs in `reserved` is treated as a control token. The vocabulary must outlive the result. */
+lam_encoder *lam_encoder_open(lam_vocab *vocab, const char *reserved, lam_err *err);
 void lam_encoder_close(lam_encoder *encoder); /* takes NULL */
 
 /* Adds the text's tokens to `out`, without a BOS or an EOS. */

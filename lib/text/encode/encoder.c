@@ -15,7 +15,7 @@ struct lam_encoder {
 /* What is done with the text between two markers. `first` is set at the very start of the input. */
 typedef bool step(lam_encoder *e, lam_str text, bool first, lam_tokens *out, lam_err *err);
 
-lam_encoder *lam_encoder_open(lam_vocab *vocab, lam_err *err)
+lam_encoder *lam_encoder_open(lam_vocab *vocab, const char *reserved, lam_err *err)
 {
 	if (!lam_vocab_index(vocab, err))
 		return NULL;
@@ -27,8 +27,8 @@ lam_encoder *lam_encoder_open(lam_vocab *vocab, lam_err *err)
 	lam_encoder *e = lam_alloc(1, sizeof *e);
 	e->vocab = vocab;
 	e->splitter = splitter;
-	lam_markers_gather(&e->early, vocab, false);
-	lam_markers_gather(&e->late, vocab, true);
+	lam_markers_gather(&e->early, vocab, reserved, false);
+	lam_markers_gather(&e->late, vocab, reserved, true);
 	return e;
 }
 
@@ -62,7 +62,7 @@ static bool around_markers(lam_encoder *e, const lam_markers *markers, lam_text 
 		lam_str before = lam_str_part(text.bytes, done, at);
 		size_t start = at;
 		at += marker->text.size;
-		if (token.kind == LAM_TOKEN_CONTROL && !is_trusted(&text, start, at))
+		if (marker->needs_trust && !is_trusted(&text, start, at))
 			continue;
 		if (token.flags & LAM_TOKEN_EATS_LEFT)
 			before = lam_str_trim_end(before);

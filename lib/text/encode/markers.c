@@ -11,20 +11,31 @@ static int by_text(const void *a, const void *b)
 	return order ? order : x->id - y->id;
 }
 
-void lam_markers_gather(lam_markers *markers, const lam_vocab *vocab, bool after_normalizing)
+static bool is_reserved(lam_str text, const char *reserved)
+{
+	return (text.data[0] == '<' || text.data[0] == '[') &&
+	       memmem(reserved, strlen(reserved), text.data, text.size);
+}
+
+void lam_markers_gather(lam_markers *markers, const lam_vocab *vocab, const char *reserved,
+			bool after_normalizing)
 {
 	*markers = (lam_markers){ 0 };
 	size_t count = 0, capacity = 0;
 	for (int32_t id = 0; (size_t)id < vocab->count; id++) {
 		lam_token token = vocab->tokens[id];
-		if (token.kind < LAM_TOKEN_ADDED || !token.size ||
-		    !(token.flags & LAM_TOKEN_AFTER_NORMALIZING) == after_normalizing)
+		if (token.kind < LAM_TOKEN_ADDED || !token.size)
 			continue;
-		lam_str text = after_normalizing ? lam_vocab_spelling(vocab, id)
-						 : lam_vocab_stored(vocab, (size_t)id);
+		lam_str text = lam_vocab_stored(vocab, (size_t)id);
+		bool needs_trust = token.kind == LAM_TOKEN_CONTROL || is_reserved(text, reserved);
+		if (after_normalizing !=
+		    (token.flags & LAM_TOKEN_AFTER_NORMALIZING && !needs_trust))
+			continue;
+		if (after_normalizing)
+			text = lam_vocab_spelling(vocab, id);
 		markers->sorted =
 			lam_grow(markers->sorted, &capacity, count + 1, sizeof(lam_marker));
-		markers->sorted[count++] = (lam_marker){ text, id };
+		markers->sorted[count++] = (lam_marker){ text, id, needs_trust };
 		markers->first[(uint8_t)text.data[0] + 1]++;
 	}
 	if (count)

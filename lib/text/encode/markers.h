@@ -6,6 +6,7 @@
 typedef struct {
 	lam_str text;
 	int32_t id;
+	bool needs_trust;
 } lam_marker;
 
 typedef struct {
@@ -13,8 +14,10 @@ typedef struct {
 	size_t first[257]; /* where those that begin with each byte start */
 } lam_markers;
 
-/* Gathers the tokens that are looked for after normalizing, or else those that are before. */
-void lam_markers_gather(lam_markers *markers, const lam_vocab *vocab, bool after_normalizing);
+/* Gathers the tokens that are looked for after normalizing, or else those that are before.
+ * Those that need trust are always among the latter. `reserved` is as for lam_encoder_open. */
+void lam_markers_gather(lam_markers *markers, const lam_vocab *vocab, const char *reserved,
+			bool after_normalizing);
 void lam_markers_free(lam_markers *markers);
 
 /* Returns the first marker from *at on and moves *at to its start, or NULL. */
