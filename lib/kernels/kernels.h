@@ -26,6 +26,8 @@ typedef struct {
 		       float *sine, size_t n);
 	/* Turns each of n pairs (x[i], x[n + i]) by its angle. */
 	void (*rotate)(const float *x, const float *cosine, const float *sine, float *y, size_t n);
+	/* Of n pairs, the first members and then the second; n is at most LAM_MAX_HEAD / 2. */
+	void (*unpair)(const float *x, float *y, size_t n);
 	bool (*all_finite)(const float *x, size_t n);
 } lam_row_kernels;
 

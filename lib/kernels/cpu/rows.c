@@ -89,6 +89,22 @@ static void rotate(const float *x, const float *cosine, const float *sine, float
 	}
 }
 
+static void unpair(const float *x, float *y, size_t n)
+{
+	vf evens[LAM_MAX_HEAD / 2 / LANES], odds[LAM_MAX_HEAD / 2 / LANES];
+	for (size_t i = 0; i < n; i += LANES) {
+		size_t left = 2 * (n - i);
+		vf a = vf_load_some(x + 2 * i, left),
+		   b = left > LANES ? vf_load_some(x + 2 * i + LANES, left - LANES) : a;
+		evens[i / LANES] = __builtin_shufflevector(a, b, EVERY_OTHER(0));
+		odds[i / LANES] = __builtin_shufflevector(a, b, EVERY_OTHER(1));
+	}
+	for (size_t i = 0; i < n; i += LANES) {
+		vf_store_some(y + i, evens[i / LANES], n - i);
+		vf_store_some(y + n + i, odds[i / LANES], n - i);
+	}
+}
+
 static bool all_finite(const float *x, size_t n)
 {
 	vi top = { 0 };
@@ -98,5 +114,5 @@ static bool all_finite(const float *x, size_t n)
 }
 
 const lam_row_kernels PER_ISA(lam_row_kernels) = {
-	row_exp, add, activate, softcap, norm, angles, rotate, all_finite,
+	row_exp, add, activate, softcap, norm, angles, rotate, unpair, all_finite,
 };

@@ -13,6 +13,7 @@ enum {
 	BYTE_BIAS = 0,
 };
 VEC_TYPES;
+#define EVERY_OTHER(i) (i), (i) + 2, (i) + 4, (i) + 6, (i) + 8, (i) + 10, (i) + 12, (i) + 14
 
 INLINE vf vf_fma(vf a, vf b, vf c)
 {

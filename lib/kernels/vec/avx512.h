@@ -13,6 +13,9 @@ enum {
 	BYTE_BIAS = 128,
 };
 VEC_TYPES;
+#define EVERY_OTHER(i)                                                                             \
+	(i), (i) + 2, (i) + 4, (i) + 6, (i) + 8, (i) + 10, (i) + 12, (i) + 14, (i) + 16, (i) + 18, \
+		(i) + 20, (i) + 22, (i) + 24, (i) + 26, (i) + 28, (i) + 30
 
 INLINE vf vf_fma(vf a, vf b, vf c)
 {

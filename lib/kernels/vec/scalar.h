@@ -16,6 +16,9 @@ enum {
 };
 VEC_TYPES;
 
+/* Lane numbers, for shuffling two vectors. */
+#define EVERY_OTHER(i) (i)
+
 INLINE vf vf_fma(vf a, vf b, vf c)
 {
 	return (vf){ fmaf(a[0], b[0], c[0]) };

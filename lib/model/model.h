@@ -1,0 +1,73 @@
+/* model.h: a model as one flat list of ops, in the order of execution.
+ *
+ * An architecture's tables (architecture.h) are laid out once for each layer, and bound to settings
+ * and weights. Running, dumping, replaying one op and the backward pass all walk the result. */
+#pragma once
+
+#include "model/settings.h"
+
+enum { LAM_MAX_INPUTS = 3 };
+
+/* A tensor that an op expects. */
+typedef struct {
+	const char *name; /* in this container */
+	const char *role; /* in a GGUF */
+	int rank;
+	size_t shape[3]; /* a matrix has a row for each output */
+	bool optional;
+	bool transposed;	  /* the container has a row for each input */
+	bool borrowed;		  /* it is another op's too: a tied head */
+	const lam_tensor *tensor; /* NULL if there is none */
+
+	/* By its rank, lam_model_load sets one of these. */
+	const float *vector;
+	lam_matrix matrix; /* for rank 3, the first; the others follow it */
+} lam_weight;
+
+typedef struct lam_node {
+	const char *label;
+	int layer;   /* the embedding counts as 0, and the head as LAM_HEAD_LAYER */
+	bool dumped; /* its label is one of a dump's; otherwise it is a step on the way to one */
+	const struct lam_op *op;
+	const struct lam_node *inputs[LAM_MAX_INPUTS]; /* earlier nodes, up to a NULL */
+	size_t width;				       /* of each token's row of the result */
+
+	const lam_settings *settings;
+	float factor;	     /* the constant of an op that scales, else 1 */
+	lam_weight *weights; /* for most ops, the weight and then the bias */
+	size_t weight_count;
+} lam_node;
+
+typedef struct {
+	lam_source *source;
+	const struct lam_architecture *architecture;
+	const lam_settings *settings; /* one for each layer */
+	int layers;
+	lam_node *nodes; /* the last is the logits */
+	size_t count;
+	lam_arena arena;
+} lam_model;
+
+/* Opens a model that we can run, touching none of its weights yet. */
+lam_model *lam_model_open(const char *path, lam_err *err);
+void lam_model_close(lam_model *model); /* takes NULL */
+
+/* The two halves of lam_model_open. The first reads the settings and lays out the ops, whether or
+ * not their weights are there; the model takes the source over only if it succeeds. The second
+ * adds a line for each tensor that is missing, misshapen, of a type that we lack, or left over. */
+lam_model *lam_model_describe(lam_source *source, lam_err *err);
+void lam_model_check(const lam_model *model, lam_lines *faults);
+
+/* Makes the nodes from `first` up to `end` ready to run. */
+void lam_model_load(lam_model *model, size_t first, size_t end);
+
+/* The index of a layer's first node. Layer 0 begins with the embedding; `layers` gives the head. */
+size_t lam_model_layer_start(const lam_model *model, int layer);
+
+/* A layer's last node with this label, or NULL. */
+const lam_node *lam_model_find(const lam_model *model, int layer, const char *label);
+
+static inline size_t lam_node_index(const lam_model *model, const lam_node *node)
+{
+	return (size_t)(node - model->nodes);
+}

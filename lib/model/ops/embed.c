@@ -1,0 +1,33 @@
+/* embed.c: ops that look a row up in a table. */
+#include "model/architecture.h"
+
+static void bind_embed(lam_binder *b, lam_node *node)
+{
+	node->width = lam_bind_width(b, node, node->settings->width);
+	lam_bind_weight(
+		b, node, ".weight",
+		(lam_weight){ .rank = 2, .shape = { node->settings->vocabulary, node->width } });
+}
+
+static void embed(const lam_node *node, const lam_call *c)
+{
+	lam_matrix_read(&node->weights[0].matrix, (size_t)c->ids[0], c->out);
+	c->compute->kernels->row->add(NULL, c->out, node->factor, c->out, node->width);
+}
+
+const lam_op lam_op_embed = { "embed", bind_embed, embed };
+
+static void bind_positions(lam_binder *b, lam_node *node)
+{
+	lam_bind_weight(
+		b, node, ".weight",
+		(lam_weight){ .rank = 2, .shape = { node->settings->context, node->width } });
+}
+
+static void add_position(const lam_node *node, const lam_call *c)
+{
+	lam_matrix_read(&node->weights[0].matrix, c->position, c->out);
+	c->compute->kernels->row->add(c->in[0], c->out, 1, c->out, node->width);
+}
+
+const lam_op lam_op_positions = { "positions", bind_positions, add_position };

@@ -1,0 +1,35 @@
+/* settings.h: the numbers that describe a model, whichever container they came from. */
+#pragma once
+
+#include "formats/source.h"
+#include "kernels/kernels.h"
+
+enum { LAM_MAX_LAYERS = 998, LAM_MAX_WIDTH = 1 << 22, LAM_MAX_CONTEXT = 1 << 30 };
+
+typedef struct {
+	const char *scaling; /* "default", "linear", "llama3" or "yarn" */
+	double base, factor;
+	float gain;			     /* multiplies every cosine and sine */
+	float frequencies[LAM_MAX_HEAD / 2]; /* the angle per position of each pair, as scaled */
+	const lam_tensor *divisors;	     /* a GGUF's form of llama3 scaling, already applied */
+} lam_rope_settings;
+
+/* Each layer has its own, since in some models they differ from layer to layer. */
+typedef struct {
+	size_t layers, vocabulary, context;
+	size_t width, ffn_width;
+	size_t heads, kv_heads, head_size;
+	size_t query_width, key_width; /* heads and kv_heads, times head_size */
+	size_t window;		       /* the positions that a query sees; 0 for all */
+	float epsilon;
+	float attention_scale;
+	float embedding_scale, residual_scale;
+	lam_activation activation;
+	lam_rope_settings rope;
+	bool tied;	  /* the embedding serves as the head, if there is no other */
+	bool interleaved; /* q and k come out of their matrices with RoPE's pairs adjacent */
+	bool learned_positions;
+} lam_settings;
+
+/* How a table of ops names one of these. 0 is none. */
+#define LAM_SETTING(name) offsetof(lam_settings, name)

@@ -1,0 +1,84 @@
+/* weights.c: holding the tensors against what the ops expect, and making them ready for use. */
+#include "kernels/compute.h"
+#include "model/model.h"
+
+typedef struct {
+	char text[LAM_MAX_RANK * 22 + 3];
+} shape_text;
+
+static shape_text text_of(const size_t *shape, int rank)
+{
+	shape_text out = { "[" };
+	char *at = out.text + 1;
+	for (int i = 0; i < rank; i++)
+		at += sprintf(at, "%s%zu", i ? ", " : "", shape[i]);
+	*at = ']';
+	return out;
+}
+
+static void check_weight(const lam_weight *w, lam_lines *faults)
+{
+	const lam_tensor *t = w->tensor;
+	size_t shape[3] = { w->shape[w->transposed], w->shape[!w->transposed], w->shape[2] };
+	if (!t) {
+		if (!w->optional && !w->borrowed)
+			lam_lines_add(faults, "tensor %s is missing", w->name);
+	} else if (t->rank != w->rank ||
+		   memcmp(t->shape, shape, (size_t)w->rank * sizeof *shape) != 0) {
+		lam_lines_add(faults, "tensor %s is %s, where the settings call for %s", w->name,
+			      text_of(t->shape, t->rank).text, text_of(shape, w->rank).text);
+	} else if (!t->type->decode || t->type->kind > LAM_FLOAT ||
+		   t->type->bytes > 4 * t->type->block || (w->transposed && t->type->block > 1) ||
+		   (t->panels && w->rank == 1)) {
+		lam_lines_add(faults, "tensor %s has the type %s, which is not implemented",
+			      w->name, t->type->name);
+	} else if (!t->data && !t->source->faults) {
+		lam_lines_add(faults, "tensor %s cannot be mapped", w->name);
+	}
+}
+
+void lam_model_check(const lam_model *m, lam_lines *faults)
+{
+	const lam_source *source = m->source;
+	bool *used = lam_alloc(source->count, sizeof *used);
+	for (const lam_node *node = m->nodes; node < m->nodes + m->count; node++) {
+		if (node->settings->rope.divisors)
+			used[node->settings->rope.divisors - source->tensors] = true;
+		for (size_t i = 0; i < node->weight_count; i++) {
+			check_weight(&node->weights[i], faults);
+			if (node->weights[i].tensor)
+				used[node->weights[i].tensor - source->tensors] = true;
+		}
+	}
+	/* Checkpoints carry masks, other heads and towers, which transformers passes over. A GGUF
+	 * holds nothing that its model does not compute with. */
+	for (size_t i = 0; source->gguf && i < source->count; i++)
+		if (!used[i])
+			lam_lines_add(
+				faults,
+				"tensor %s has no place in this architecture as we implement it",
+				source->tensors[i].name);
+	free(used);
+}
+
+static void load_weight(lam_model *m, lam_weight *w)
+{
+	const lam_tensor *t = w->tensor;
+	if (w->rank > 1) {
+		lam_layout layout = t->panels ? LAM_PANELS : w->transposed ? LAM_COLUMNS : LAM_ROWS;
+		w->matrix = lam_matrix_of(t->type, t->data, w->shape[w->rank - 2],
+					  w->shape[w->rank - 1], layout);
+	} else if (!w->vector) {
+		float *values = lam_arena_alloc(&m->arena, t->count, sizeof *values);
+		t->type->decode(t->data, t->count / t->type->block, values);
+		w->vector = values;
+	}
+}
+
+void lam_model_load(lam_model *m, size_t first, size_t end)
+{
+	for (lam_node *node = m->nodes + first; node < m->nodes + end; node++)
+		for (size_t i = 0; i < node->weight_count; i++)
+			if (node->weights[i].tensor)
+				load_weight(m, &node->weights[i]);
+}
