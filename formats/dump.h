@@ -35,7 +35,7 @@ bool lam_dump_step(lam_dump *dump, size_t position, lam_err *err);
 bool lam_dump_hand_on(lam_dump *dump, int layer, const float *state, size_t count, lam_err *err);
 void lam_dump_take_over(lam_dump *dump, int layer, const float *state, size_t count);
 
-bool lam_dump_wants(const lam_dump *dump, const lam_dump_name *name);
+bool lam_dump_wants(lam_dump *dump, const lam_dump_name *name);
 
 /* Writes [rows, width], or [rows] for a width of 0, if it is wanted. Rows are tokens. */
 bool lam_dump_put(lam_dump *dump, const lam_dump_name *name, const float *values, size_t rows,
