@@ -1,0 +1,85 @@
+/* bisect-diff: says where two dumps first part; or, given the model, which op of one is wrong. */
+#include "base/cli.h"
+#include "base/output.h"
+#include "compare/pairs.h"
+
+static bool same_path(const char *a, const char *b)
+{
+	struct stat left, right;
+	return strcmp(a, b) == 0 ||
+	       (stat(a, &left) == 0 && stat(b, &right) == 0 && lam_same_file(&left, &right));
+}
+
+static bool compare(lam_trace traces[2], const lam_label_map *map, lam_report *report, lam_err *err)
+{
+	if (same_path(report->paths[0], report->paths[1]))
+		return lam_fail(err, "%s and %s are the same dump", report->paths[0],
+				report->paths[1]);
+	return lam_trace_open(&traces[0], report->paths[0], map, err) &&
+	       lam_trace_open(&traces[1], report->paths[1], map, err) &&
+	       lam_diff(traces, report, err);
+}
+
+static bool write_page(const lam_report *report, const char *path, lam_err *err)
+{
+	lam_output *page = lam_output_open(path, err);
+	if (page)
+		lam_report_html(report, page->stream);
+	bool ok = page && lam_output_commit(page, err);
+	lam_output_close(page);
+	return ok;
+}
+
+static bool has_layer(const lam_report *report, int64_t layer)
+{
+	for (size_t i = 0; i < report->cell_count; i++)
+		if (report->cells[i].layer == layer)
+			return true;
+	return false;
+}
+
+int main(int argc, char **argv)
+{
+	const char *a = NULL, *b = NULL, *map_path = NULL, *html = NULL;
+	double threshold = 1e-3;
+	int64_t layer = -1;
+	bool json = false;
+	const lam_opt opts[] = {
+		LAM_ARG("A", &a, "a dump: a folder of BST1 files, or a .tet"),
+		LAM_ARG("B", &b, "the dump to compare it with"),
+		LAM_OPT_REAL(0, "threshold", "R", &threshold, 0, 1e9,
+			     "the largest relative L2 error of a row that agrees (0.001)"),
+		LAM_OPT_INT(0, "layer", "N", &layer, 0, 1 << 30,
+			    "also show each checkpoint of this layer"),
+		LAM_OPT_TEXT(0, "map", "FILE", &map_path,
+			     "translate labels: theirs and ours, a pair a line"),
+		LAM_OPT_FLAG(0, "json", &json, "print the report as JSON"),
+		LAM_OPT_TEXT(0, "html", "FILE", &html, "also write it as one page"),
+		LAM_OPT_END,
+	};
+	lam_cli_parse(argc, argv, "say where an engine goes wrong, and why", opts);
+
+	lam_err err;
+	lam_label_map map = { 0 };
+	lam_trace traces[2] = { 0 };
+	lam_report report = { { a, b }, .threshold = threshold };
+	if ((map_path && !lam_label_map_read(&map, map_path, &err)) ||
+	    !compare(traces, &map, &report, &err))
+		lam_cli_die(&err);
+	int status = lam_report_status(&report);
+	if (layer >= 0 && status != LAM_EXIT_TROUBLE && !has_layer(&report, layer))
+		lam_cli_usage("--layer %d: nothing was compared in that layer", (int)layer);
+	if (html && !write_page(&report, html, &err))
+		lam_cli_die(&err);
+	if (!html || strcmp(html, "-") != 0)
+		(json ? lam_report_json : lam_report_text)(&report, (int)layer, stdout);
+	if (status == LAM_EXIT_TROUBLE)
+		lam_cli_note("%s and %s have no checkpoint in common; --map translates labels", a,
+			     b);
+
+	lam_report_free(&report);
+	lam_trace_close(&traces[0]);
+	lam_trace_close(&traces[1]);
+	lam_arena_free(&map.arena);
+	return lam_cli_finish(status);
+}
