@@ -6,13 +6,18 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/str.h"
 
+/* When one stage of a pipeline fails, its neighbours fail too. So a pipeline gives each a descriptor
+ * for its last words, in LAM_ERROR_FD, and prints only those of the stage at fault. */
+static int last_words = STDERR_FILENO;
+
 /* One write, so that the messages of a pipeline's stages do not mingle. */
-static void say(const char *message)
+static void say(int fd, const char *message)
 {
 	char line[4 * sizeof(lam_err)];
 	FILE *out = fmemopen(line, sizeof line, "w");
@@ -21,12 +26,12 @@ static void say(const char *message)
 	fprintf(out, "%s: ", program_invocation_short_name);
 	lam_str_print(out, lam_str_of(message));
 	fclose(out);
-	fprintf(stderr, "%.*s\n", (int)sizeof line, line);
+	dprintf(fd, "%.*s\n", (int)sizeof line, line);
 }
 
 static void say_raw(const char *text)
 {
-	if (write(STDERR_FILENO, text, strlen(text)) < 0)
+	if (write(last_words, text, strlen(text)) < 0)
 		_exit(LAM_EXIT_TROUBLE);
 }
 
@@ -50,6 +55,11 @@ void lam_cli_start(void)
 	sigaction(SIGBUS,
 		  &(struct sigaction){ .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO },
 		  NULL);
+	const char *fd = getenv("LAM_ERROR_FD");
+	if (fd) {
+		last_words = (int)strtol(fd, NULL, 10);
+		prctl(PR_SET_PDEATHSIG, SIGTERM); /* nor does a stage outlive its pipeline */
+	}
 }
 
 void lam_cli_note(const char *format, ...)
@@ -59,12 +69,12 @@ void lam_cli_note(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(note.text, sizeof note.text, format, args);
 	va_end(args);
-	say(note.text);
+	say(STDERR_FILENO, note.text);
 }
 
 void lam_cli_die(const lam_err *err)
 {
-	say(err->text);
+	say(last_words, err->text);
 	exit(LAM_EXIT_TROUBLE);
 }
 
@@ -75,8 +85,9 @@ void lam_cli_usage(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(problem.text, sizeof problem.text, format, args);
 	va_end(args);
-	lam_cli_note("%s (see --help)", problem.text);
-	exit(LAM_EXIT_TROUBLE);
+	lam_err line;
+	lam_err_set(&line, "%s (see --help)", problem.text);
+	lam_cli_die(&line);
 }
 
 void lam_cli_out_of_memory(void)

@@ -8,7 +8,7 @@
 
 enum { BAR = 24, WHAT = 36 };
 
-static double now(void)
+double lam_seconds(void)
 {
 	struct timespec t;
 	clock_gettime(CLOCK_MONOTONIC, &t);
@@ -17,7 +17,7 @@ static double now(void)
 
 lam_progress lam_progress_start(const char *what, uint64_t total)
 {
-	double start = now();
+	double start = lam_seconds();
 	return (lam_progress){ what, 0, total, start,
 			       isatty(STDERR_FILENO) && total ? start + 0.3 : INFINITY };
 }
@@ -27,7 +27,7 @@ void lam_progress_add(lam_progress *progress, uint64_t amount)
 	if (!progress)
 		return;
 	progress->done += amount;
-	double time = now();
+	double time = lam_seconds();
 	if (time < progress->next || !progress->done)
 		return;
 	double share = fmin((double)progress->done / (double)progress->total, 1);

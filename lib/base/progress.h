@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A clock for measuring how long something takes. */
+double lam_seconds(void);
+
 typedef struct {
 	const char *what;
 	uint64_t done, total; /* in any one unit */
