@@ -29,6 +29,9 @@ typedef struct {
 	const float *data;  /* a reader's is aligned to 64 bytes */
 } lam_frame;
 
+/* Fails, saying which layers are missing, for any other tensor. `name` is the stream's. */
+bool lam_frame_need_logits(const lam_frame *frame, const char *name, lam_err *err);
+
 typedef struct lam_stream_reader lam_stream_reader;
 
 /* `name` is for messages. The descriptor stays the caller's. */

@@ -41,6 +41,15 @@ bool lam_stream_recognizes(lam_str bytes)
 	return lam_cbor_take(&c, LAM_CBOR_TAG) == LAM_TAG_CBOR;
 }
 
+bool lam_frame_need_logits(const lam_frame *frame, const char *name, lam_err *err)
+{
+	return strcmp(frame->tensor, "logits") == 0 ||
+	       lam_fail(err,
+			"%s: holds layer %d's %s, not logits: layer-run --layers %zu: must come "
+			"before",
+			name, frame->layer, frame->tensor, (size_t)frame->layer + 1);
+}
+
 lam_stream_reader *lam_stream_reader_open(int fd, const char *name)
 {
 	lam_stream_reader *r = lam_alloc(1, sizeof *r);

@@ -12,8 +12,8 @@
 #include "base/file.h"
 #include "base/str.h"
 
-/* When one stage of a pipeline fails, its neighbours fail too. So a pipeline gives each a descriptor
- * for its last words, in LAM_ERROR_FD, and prints only those of the stage at fault. */
+/* When one stage of a pipeline fails, its neighbours fail too. So a pipeline gives each a
+ * descriptor for its last words, in LAM_ERROR_FD, and prints only those of the stage at fault. */
 static int last_words = STDERR_FILENO;
 
 /* One write, so that the messages of a pipeline's stages do not mingle. */

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# What every pipeline does alike: messages, signals and options.
+# A short answer takes tens of milliseconds and a fork takes one, so the usual path has no $(...).
+
+program=${BASH_SOURCE[1]##*/}
+program=${program/-/ }
+parts=${BASH_SOURCE[0]%/*}
+[[ $parts == /* ]] || parts=$PWD/$parts
+bin=${parts%/../lib/lamina}
+PATH=$bin:$PATH
+
+# The folder of everything that Lamina keeps.
+cache_home=${LAM_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/lamina}
+
+note() {
+	local text=$*
+	printf '%s: %s\n' "$program" "${text//[[:cntrl:]]/?}" >&2
+}
+
+die() {
+	note "$@"
+	give_up
+}
+
+usage() {
+	die "$* (see --help)"
+}
+
+# For a failure that has been reported.
+give_up() {
+	stop_jobs
+	exit 2
+}
+
+# Our jobs are ended by a signal that nobody else sends, so that their statuses tell our doing from
+# a fault. The latest goes first: it would complain if its input were cut.
+stop_jobs() {
+	local pid running=()
+	for pid in $(jobs -pr); do
+		running=("$pid" "${running[@]}")
+	done
+	((${#running[@]} == 0)) || { kill -USR2 "${running[@]}"; wait "${running[@]}"; }
+} 2>/dev/null
+
+end_by_signal() {
+	stop_jobs
+	trap - "$1"
+	kill -"$1" $$
+	exit 2 # bash survives QUIT
+}
+
+for signal in HUP INT QUIT PIPE TERM USR2; do
+	# shellcheck disable=SC2064 # the name is wanted now
+	trap "end_by_signal $signal" $signal
+done
+
+need_programs() {
+	local name
+	for name; do
+		hash "$name" 2>/dev/null || die "needs $name, which is not installed"
+	done
+}
+
+# Sets a variable to the path of a temporary file that ends with this process.
+nameless_file() {
+	local path fd
+	path=$(mktemp) || give_up
+	exec {fd}<>"$path"
+	rm -- "$path"
+	printf -v "$1" /dev/fd/%d "$fd"
+}
+
+((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)) || die "needs bash 5.1 or later"
+[[ -e /dev/stdin ]] || exec </dev/null
+
+# shellcheck source=pipelines/lib/options.sh
+source "$parts/options.sh"
