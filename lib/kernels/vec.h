@@ -15,7 +15,7 @@
 
 /* For code whose parameters are constants where it is called, and whose arrays are registers. */
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 16")
+#define UNROLLED(...) _Pragma("GCC unroll 16") for (__VA_ARGS__)
 
 #define PASTE(name, isa) name##_##isa
 #define SUFFIXED(name, isa) PASTE(name, isa)
@@ -118,7 +118,8 @@ INLINE float vf_sum(const vf slots[SUM_VECS])
 {
 	float slot[SUM_SLOTS];
 	memcpy(slot, slots, sizeof slot);
-	UNROLL for (int half = SUM_SLOTS / 2; half; half /= 2) UNROLL for (int i = 0; i < half; i++)
-		slot[i] += slot[i + half];
+	UNROLLED (int half = SUM_SLOTS / 2; half; half /= 2)
+		UNROLLED (int i = 0; i < half; i++)
+			slot[i] += slot[i + half];
 	return slot[0];
 }

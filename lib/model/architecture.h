@@ -24,6 +24,8 @@ typedef struct lam_row {
 	const struct lam_row *tied; /* where its weight may be found instead */
 } lam_row;
 
+enum { LAM_MAX_TABLES = 6 };
+
 typedef struct lam_architecture {
 	const char *name;	    /* a GGUF's general.architecture */
 	const char *model_types[3]; /* in config.json */
@@ -33,7 +35,7 @@ typedef struct lam_architecture {
 
 	/* The embedding's last row, and each layer's, is labelled "output". */
 	const lam_row *embedding;
-	const lam_row *layer[6]; /* tables to be joined */
+	const lam_row *layer[LAM_MAX_TABLES]; /* tables to be joined */
 	const lam_row *head;
 } lam_architecture;
 

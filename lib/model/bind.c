@@ -123,7 +123,7 @@ void lam_bind(lam_model *m)
 	static const lam_row input[] = { { "input", &lam_op_copy, { "output" } }, { 0 } };
 	const lam_architecture *a = m->architecture;
 	size_t rows = 1;
-	for (size_t i = 0; i < LAM_COUNT(a->layer); i++)
+	for (size_t i = 0; i < LAM_MAX_TABLES; i++)
 		rows += rows_in(a->layer[i]);
 	rows = rows_in(a->embedding) + rows * (size_t)m->layers + rows_in(a->head);
 	m->nodes = lam_arena_alloc(&m->arena, rows, sizeof *m->nodes);
@@ -132,7 +132,7 @@ void lam_bind(lam_model *m)
 	add_table(&b, a->embedding, 0, m->settings);
 	for (b.layer = 0; b.layer < m->layers; b.layer++) {
 		add_table(&b, input, b.layer, &m->settings[b.layer]);
-		for (size_t i = 0; i < LAM_COUNT(a->layer); i++)
+		for (size_t i = 0; i < LAM_MAX_TABLES; i++)
 			add_table(&b, a->layer[i], b.layer, &m->settings[b.layer]);
 	}
 	b.layer = -1;

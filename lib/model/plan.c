@@ -63,7 +63,7 @@ static lam_phase phase_at(const planner *p, size_t first)
 static bool fits(const planner *p, size_t slot, const lam_node *node)
 {
 	const lam_node *holder = p->plan->slots[slot];
-	return holder->width == node->width &&
+	return holder && holder->width == node->width &&
 	       place_of(p, holder)->whole == place_of(p, node)->whole;
 }
 

@@ -134,7 +134,7 @@ void lam_read_rope_divisors(lam_config *c, lam_settings *s)
 {
 	const lam_tensor *tensor = lam_source_find(c->source, "rope_freqs.weight");
 	size_t pairs = s->head_size / 2;
-	float divisors[LAM_MAX_HEAD / 2];
+	float divisors[LAM_MAX_HEAD / 2] = { 0 };
 	if (!tensor || c->failed)
 		return;
 	if (tensor->count != pairs)

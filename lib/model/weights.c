@@ -19,7 +19,8 @@ static shape_text text_of(const size_t *shape, int rank)
 static void check_weight(const lam_weight *w, lam_lines *faults)
 {
 	const lam_tensor *t = w->tensor;
-	size_t shape[3] = { w->shape[w->transposed], w->shape[!w->transposed], w->shape[2] };
+	size_t shape[LAM_MAX_RANK] = { w->shape[w->transposed], w->shape[!w->transposed],
+				       w->shape[2] };
 	if (!t) {
 		if (!w->optional && !w->borrowed)
 			lam_lines_add(faults, "tensor %s is missing", w->name);

@@ -110,8 +110,7 @@ static void weigh(const workspace *w, float *scores, size_t first, size_t end, f
 		tops = vf_max(tops, vf_load(scores + i));
 	*top = first < end ? vf_top(tops) * scale : 0;
 	for (size_t i = from; i < to; i += SUM_SLOTS)
-		UNROLL for (int v = 0; v < SUM_VECS; v++)
-		{
+		UNROLLED (int v = 0; v < SUM_VECS; v++) {
 			float *at = scores + i + v * LANES;
 			vf weight =
 				vf_weight(vf_fma(vf_load(at), vf_splat(scale), vf_splat(-*top)));

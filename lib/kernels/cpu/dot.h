@@ -30,25 +30,25 @@ typedef struct {
 INLINE float round_block(const float *x, int count, int8_t *codes)
 {
 	vi sizes = { 0 };
-	UNROLL for (int i = 0; i < count; i += LANES) sizes =
-		vi_max(sizes, (vi)vf_load(x + i) & INT32_MAX);
+	UNROLLED (int i = 0; i < count; i += LANES)
+		sizes = vi_max(sizes, (vi)vf_load(x + i) & INT32_MAX);
 	float largest = lam_float_of((uint32_t)vi_top(sizes));
 	float inverse = largest > 0x1p-100f ? 127 / largest : 0;
-	UNROLL for (int i = 0; i < count; i += LANES) vu_store_bytes(
-		codes + i, (vu)vf_fma(vf_load(x + i), vf_splat(inverse), vf_splat(ROUNDER)));
+	UNROLLED (int i = 0; i < count; i += LANES)
+		vu_store_bytes(codes + i,
+			       (vu)vf_fma(vf_load(x + i), vf_splat(inverse), vf_splat(ROUNDER)));
 	return largest * (1.0f / 127);
 }
 
 /* The sum of every 16 codes. */
 INLINE void sum_codes(const int8_t *codes, int32_t sums[16])
 {
-	UNROLL for (int first = 0; first < 16; first += LANES)
-	{
+	UNROLLED (int first = 0; first < 16; first += LANES) {
 		vu words[4];
 		vu_load_rows((const uint8_t *)codes + 16 * first, 16, words);
 		vi sum = vi_dot_begin((vi){ 0 }, 1);
-		UNROLL for (int i = 0; i < 4; i++) sum =
-			vi_dot_bytes(sum, vu_splat(0x01010101), words[i], 1);
+		UNROLLED (int i = 0; i < 4; i++)
+			sum = vi_dot_bytes(sum, vu_splat(0x01010101), words[i], 1);
 		sum = vi_dot_end(sum, (vi){ 0 }, 1);
 		memcpy(sums + first, &sum, sizeof sum);
 	}
@@ -66,8 +66,7 @@ INLINE void round_span(lam_type_id type, const float *x, size_t count, token_spa
 
 	int32_t sums[16];
 	sum_codes(out->codes, sums);
-	UNROLL for (int g = 0; g < LAM_SPAN / c.group; g++)
-	{
+	UNROLLED (int g = 0; g < LAM_SPAN / c.group; g++) {
 		int32_t sum = c.group == 16 ? sums[g] : sums[2 * g] + sums[2 * g + 1];
 		if (!c.mins)
 			out->starts[g] = -c.zero * sum;
@@ -91,8 +90,9 @@ INLINE void dot_begin(lam_type_id type, dot_tile *tile, int tokens, int vecs, co
 {
 	if (!coding_of(type).super)
 		tile_load(tile->sums, tokens, vecs, sums, STRIP);
-	UNROLL for (int t = 0; t < tokens; t++) UNROLL for (int v = 0; v < vecs; v++)
-		tile->dots[t][v] = (vi){ 0 };
+	UNROLLED (int t = 0; t < tokens; t++)
+		UNROLLED (int v = 0; v < vecs; v++)
+			tile->dots[t][v] = (vi){ 0 };
 }
 
 INLINE vi group_start(coding c, const token_span *x, int group)
@@ -107,34 +107,35 @@ INLINE void dot_group(lam_type_id type, dot_tile *tile, int tokens, int vecs, co
 	const coding c = coding_of(type);
 	int group = r * (RUN / c.group) + g, words = c.group / 4;
 	vi dots[INT_TOKENS][STRIP_VECS];
-	UNROLL for (int t = 0; t < tokens; t++) UNROLL for (int v = 0; v < vecs; v++) dots[t][v] =
-		vi_dot_begin(group_start(c, x + t, group), c.bits);
+	UNROLLED (int t = 0; t < tokens; t++)
+		UNROLLED (int v = 0; v < vecs; v++)
+			dots[t][v] = vi_dot_begin(group_start(c, x + t, group), c.bits);
 
-	UNROLL for (int i = g * words; i < (g + 1) * words; i++)
-		UNROLL for (int t = 0; t < tokens; t++)
-	{
-		vu four = vu_broadcast(x[t].codes + r * RUN + 4 * i);
-		UNROLL for (int v = 0; v < vecs; v++) dots[t][v] =
-			vi_dot_bytes(dots[t][v], w[v].codes[i], four, c.bits);
-	}
+	UNROLLED (int i = g * words; i < (g + 1) * words; i++)
+		UNROLLED (int t = 0; t < tokens; t++) {
+			vu four = vu_broadcast(x[t].codes + r * RUN + 4 * i);
+			UNROLLED (int v = 0; v < vecs; v++)
+				dots[t][v] = vi_dot_bytes(dots[t][v], w[v].codes[i], four, c.bits);
+		}
 
-	UNROLL for (int t = 0; t < tokens; t++) UNROLL for (int v = 0; v < vecs; v++)
-	{
-		vi dot = vi_dot_end(dots[t][v], group_start(c, x + t, group), c.bits);
-		vf *sum = &tile->sums[t][v];
-		if (c.super)
-			tile->dots[t][v] += dot * w[v].scales[g];
-		else
-			*sum = vf_fma(vf_from_int(dot) * w[v].d, vf_splat(x[t].scales[r]), *sum);
-		if (!c.super && c.mins)
-			*sum = vf_fma(w[v].m, vf_splat(x[t].totals[r]), *sum);
-	}
+	UNROLLED (int t = 0; t < tokens; t++)
+		UNROLLED (int v = 0; v < vecs; v++) {
+			vi dot = vi_dot_end(dots[t][v], group_start(c, x + t, group), c.bits);
+			vf *sum = &tile->sums[t][v];
+			if (c.super)
+				tile->dots[t][v] += dot * w[v].scales[g];
+			else
+				*sum = vf_fma(vf_from_int(dot) * w[v].d, vf_splat(x[t].scales[r]),
+					      *sum);
+			if (!c.super && c.mins)
+				*sum = vf_fma(w[v].m, vf_splat(x[t].totals[r]), *sum);
+		}
 }
 
 INLINE void dot_run(lam_type_id type, dot_tile *tile, int tokens, int vecs, const weight_run *w,
 		    const token_span *x, int r)
 {
-	UNROLL for (int g = 0; g < RUN / coding_of(type).group; g++)
+	UNROLLED (int g = 0; g < RUN / coding_of(type).group; g++)
 		dot_group(type, tile, tokens, vecs, w, x, r, g);
 }
 
@@ -144,16 +145,18 @@ INLINE void dot_end(lam_type_id type, dot_tile *tile, int tokens, int vecs, cons
 	const coding c = coding_of(type);
 	if (c.super) {
 		tile_load(tile->sums, tokens, vecs, before, STRIP);
-		UNROLL for (int t = 0; t < tokens; t++) UNROLL for (int v = 0; v < vecs; v++)
-		{
-			vf term = vf_from_int(tile->dots[t][v]) * w[v].d;
-			vi mins = { 0 };
-			UNROLL for (int i = 0; i < c.mins * LAM_SPAN / c.group / 2; i++) mins =
-				vi_dot_halves(mins, w[v].mins[i], vu_broadcast(x[t].sums + 2 * i));
-			if (c.mins)
-				term = vf_fma(vf_from_int(mins), -w[v].dmin, term);
-			tile->sums[t][v] = vf_fma(term, vf_splat(x[t].scales[0]), tile->sums[t][v]);
-		}
+		UNROLLED (int t = 0; t < tokens; t++)
+			UNROLLED (int v = 0; v < vecs; v++) {
+				vf term = vf_from_int(tile->dots[t][v]) * w[v].d;
+				vi mins = { 0 };
+				UNROLLED (int i = 0; i < c.mins * LAM_SPAN / c.group / 2; i++)
+					mins = vi_dot_halves(mins, w[v].mins[i],
+							     vu_broadcast(x[t].sums + 2 * i));
+				if (c.mins)
+					term = vf_fma(vf_from_int(mins), -w[v].dmin, term);
+				tile->sums[t][v] =
+					vf_fma(term, vf_splat(x[t].scales[0]), tile->sums[t][v]);
+			}
 	}
 	tile_store(tile->sums, tokens, vecs, sums, STRIP);
 }

@@ -66,8 +66,7 @@ INLINE vf nearest_half(vf x)
 INLINE void range_of(group g, vf *low, vf *high)
 {
 	*low = *high = vf_splat(0);
-	UNROLL for (int i = 0; i < g.count; i++)
-	{
+	UNROLLED (int i = 0; i < g.count; i++) {
 		*low = vf_min(*low, g.x[i]);
 		*high = vf_max(*high, g.x[i]);
 	}
@@ -92,8 +91,7 @@ INLINE vf nearest_code(group g, vf x, vf inverse)
 INLINE void encode(group g, grid on, int bias, vu *words)
 {
 	vf inverse = inverse_or_zero(on.scale);
-	UNROLL for (int i = 0; i < g.count; i++)
-	{
+	UNROLLED (int i = 0; i < g.count; i++) {
 		vu code = ((vu)nearest_code(g, g.x[i] + on.min, inverse) + (uint32_t)bias) & 255;
 		words[i / 4] = i % 4 ? words[i / 4] | code << i % 4 * 8 : code;
 	}
@@ -109,8 +107,7 @@ INLINE void try_grid(fit *best, group g, grid stored, grid unit)
 {
 	vf scale = stored.scale * unit.scale, min = stored.min * unit.min;
 	vf inverse = inverse_or_zero(scale), sums[2] = { 0 };
-	UNROLL for (int i = 0; i < g.count; i++)
-	{
+	UNROLLED (int i = 0; i < g.count; i++) {
 		vf x = g.lowest == 0 ? g.x[i] + min : g.x[i];
 		vf miss = vf_fma(nearest_code(g, x, inverse) - ROUNDER, -scale, x);
 		sums[i % 2] = vf_fma(miss, miss, sums[i % 2]);

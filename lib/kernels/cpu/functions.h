@@ -12,7 +12,8 @@
 INLINE vf vf_horner(vf x, const float *coefficients, size_t count)
 {
 	vf sum = vf_splat(coefficients[0]);
-	UNROLL for (size_t i = 1; i < count; i++) sum = vf_fma(sum, x, vf_splat(coefficients[i]));
+	UNROLLED (size_t i = 1; i < count; i++)
+		sum = vf_fma(sum, x, vf_splat(coefficients[i]));
 	return sum;
 }
 

@@ -22,11 +22,10 @@ INLINE void prefetch(const uint8_t **ahead, size_t lines)
 INLINE void transpose(const uint8_t *rows, size_t stride, size_t bytes, panel_span *out)
 {
 	for (size_t byte = 0; byte < bytes; byte += 16)
-		UNROLL for (int lane = 0; lane < LAM_PANEL_ROWS; lane += LANES)
-		{
+		UNROLLED (int lane = 0; lane < LAM_PANEL_ROWS; lane += LANES) {
 			vu words[4];
 			vu_load_rows(rows + lane * stride + byte, stride, words);
-			UNROLL for (int i = 0; i < 4; i++)
+			UNROLLED (int i = 0; i < 4; i++)
 				memcpy(out->words + (byte / 4 + i) * LAM_PANEL_WORD + 4 * lane,
 				       &words[i], sizeof(vu));
 		}

@@ -82,8 +82,7 @@ INLINE void one_token_quantized(lam_type_id type, const packed_span *span, const
 		const float *own = before ? before + v * LANES : NULL;
 		dot_tile tile;
 		dot_begin(type, &tile, 1, 1, own);
-		UNROLL for (int r = 0; r < SPAN_RUNS; r++)
-		{
+		UNROLLED (int r = 0; r < SPAN_RUNS; r++) {
 			if (!coding_of(type).super && (size_t)r * RUN >= span->cols)
 				break;
 			weight_run run;
@@ -106,11 +105,13 @@ INLINE void one_token_floats(lam_type_id type, const packed_span *span, const fl
 	for (size_t pair = 0; pair < span->cols; pair += 2) {
 		prefetch(ahead,
 			 (size_t)coding_of(type).span_bytes * 2 * STRIP / LAM_SPAN / CACHE_LINE);
-		UNROLL for (size_t odd = 0; odd < 2;
-			    odd++) UNROLL for (int v = 0; v < STRIP_VECS;
-					       v++) if (!odd || pair + 1 < span->cols) tile[0][v] =
-			vf_fma(vf_splat(x[pair + odd]),
-			       unpack_float(type, lanes_of(span, v), pair + odd), tile[0][v]);
+		UNROLLED (size_t odd = 0; odd < 2; odd++)
+			UNROLLED (int v = 0; v < STRIP_VECS; v++)
+				if (!odd || pair + 1 < span->cols)
+					tile[0][v] = vf_fma(
+						vf_splat(x[pair + odd]),
+						unpack_float(type, lanes_of(span, v), pair + odd),
+						tile[0][v]);
 	}
 	tile_store(tile, 1, STRIP_VECS, sums, STRIP);
 }
@@ -125,9 +126,9 @@ INLINE void unpack_span(lam_type_id type, const packed_span *span, unpacked_span
 			if (k + 1 < span->cols)
 				out->floats[k + 1][v] = unpack_float(type, lanes, k + 1);
 		}
-		UNROLL for (int r = 0; r < SPAN_RUNS;
-			    r++) if (c.super || (c.bits && (size_t)r * RUN < span->cols))
-			unpack_run(type, lanes, r, &out->runs[r][v]);
+		UNROLLED (int r = 0; r < SPAN_RUNS; r++)
+			if (c.super || (c.bits && (size_t)r * RUN < span->cols))
+				unpack_run(type, lanes, r, &out->runs[r][v]);
 		if (c.super)
 			unpack_head(type, lanes, &out->heads[v]);
 	}
@@ -218,11 +219,11 @@ INLINE void many_tokens(lam_type_id type, const lam_strip *s, panel_span *buffer
 	}
 }
 
-#define EACH_TYPE(X)                                                                               \
-	X(F32)                                                                                     \
-	X(F16)                                                                                     \
-	X(BF16) X(Q8_0) X(Q4_0) X(Q4_1) X(Q5_0) X(Q5_1) X(IQ4_NL) X(Q2_K) X(Q3_K) X(Q4_K) X(Q5_K)  \
-		X(Q6_K) X(IQ4_XS)
+/* clang-format off */
+#define EACH_TYPE(X) \
+	X(F32) X(F16) X(BF16) X(Q8_0) X(Q4_0) X(Q4_1) X(Q5_0) X(Q5_1) X(IQ4_NL) \
+	X(Q2_K) X(Q3_K) X(Q4_K) X(Q5_K) X(Q6_K) X(IQ4_XS)
+/* clang-format on */
 
 #define DEFINE(name)                                                                               \
 	static void prepare_##name(const float *x, size_t cols, uint8_t *spans, size_t stride)     \

@@ -45,7 +45,7 @@ static void quantize_q8_0(const vf *x, int runs, block_span *out)
 		vu codes[RUN_WORDS];
 		vf d = put_half(out, IN_RUN(lam_q8_0, d), vf_abs(peak_of(g)) / g.highest);
 		encode(g, (grid){ d }, 0, codes);
-		UNROLL for (int i = 0; i < RUN_WORDS; i++)
+		UNROLLED (int i = 0; i < RUN_WORDS; i++)
 			put(out, IN_RUN(lam_q8_0, codes) + 4 * i, codes[i]);
 	}
 }
@@ -60,8 +60,7 @@ INLINE void quantize_nibbles(bool fifth_bit, const vf *x, int runs, block_span *
 		size_t codes_at = fifth_bit ? IN_RUN(lam_q5_0, codes) : IN_RUN(lam_q4_0, codes);
 		vu codes[RUN_WORDS];
 		encode(g, (grid){ put_half(out, d_at, fit_half_scale(g)) }, zero, codes);
-		UNROLL for (int i = 0; i < RUN_WORDS; i++)
-		{
+		UNROLLED (int i = 0; i < RUN_WORDS; i++) {
 			put(out, codes_at + i % 4 * 4, fields(codes[i], 4, 0, i / 4 * 4));
 			if (fifth_bit) /* the product brings one bit of each byte to the top */
 				put(out, IN_RUN(lam_q5_0, high),
@@ -106,8 +105,9 @@ static void quantize_q4_k(const vf *x, int runs, block_span *out)
 		encode(g, (grid){ stored.scale * unit.scale, stored.min * unit.min }, 0, codes);
 		put_six_bits(out, false, r, whole(stored.scale));
 		put_six_bits(out, true, r, whole(stored.min));
-		UNROLL for (int i = 0; i < RUN_WORDS; i++) put(
-			out, offsetof(lam_q4_k, codes) + r / 2 * 32 + 4 * i, codes[i] << r % 2 * 4);
+		UNROLLED (int i = 0; i < RUN_WORDS; i++)
+			put(out, offsetof(lam_q4_k, codes) + r / 2 * 32 + 4 * i,
+			    codes[i] << r % 2 * 4);
 	}
 }
 
@@ -122,8 +122,7 @@ static void quantize_q6_k(const vf *x, int runs, block_span *out)
 		vu codes[GROUP / 4];
 		encode(g, (grid){ scale * unit }, 32, codes);
 		put(out, offsetof(lam_q6_k, scales) + n, whole(scale) & 255);
-		UNROLL for (int i = 0; i < GROUP / 4; i++)
-		{
+		UNROLLED (int i = 0; i < GROUP / 4; i++) {
 			int r = n / 2, byte = n % 2 * GROUP + 4 * i; /* within run r */
 			put(out, offsetof(lam_q6_k, codes) + r / 4 * 64 + r % 2 * 32 + byte,
 			    fields(codes[i], 4, 0, r / 2 % 2 * 4));
@@ -142,8 +141,7 @@ INLINE void unpack_floats(lam_type_id type, const uint8_t *lanes, size_t cols, v
 {
 	for (size_t run = 0; run < cols; run += RUN) {
 		vf sum = { 0 };
-		UNROLL for (size_t k = 0; k < RUN; k++)
-		{
+		UNROLLED (size_t k = 0; k < RUN; k++) {
 			x[run + k] = unpack_float(type, lanes, run + k);
 			sum += x[run + k];
 		}

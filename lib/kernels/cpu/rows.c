@@ -44,8 +44,7 @@ INLINE float moment(const float *x, size_t n, float center, bool square)
 				tail[j] = i + j < n ? terms[j] : center;
 			terms = tail;
 		}
-		UNROLL for (int v = 0; v < SUM_VECS; v++)
-		{
+		UNROLLED (int v = 0; v < SUM_VECS; v++) {
 			vf term = vf_load(terms + v * LANES) - center;
 			slots[v] += square ? term * term : term;
 		}

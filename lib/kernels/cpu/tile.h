@@ -14,28 +14,31 @@ INLINE void tile_multiply(float_tile sums, int rows, int vecs, const float *a, s
 {
 	for (size_t k = 0; k < depth; k++) {
 		vf line[MAX_TILE_VECS];
-		UNROLL for (int v = 0; v < vecs; v++)
-		{
+		UNROLLED (int v = 0; v < vecs; v++) {
 			size_t at = k * b_stride + v * LANES;
 			line[v] = halves ? vf_load_halves((const uint16_t *)b + at)
 					 : vf_load((const float *)b + at);
 		}
-		UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < vecs; v++)
-			sums[r][v] = vf_fma(vf_splat(a[r * a_stride + k]), line[v], sums[r][v]);
+		UNROLLED (int r = 0; r < rows; r++)
+			UNROLLED (int v = 0; v < vecs; v++)
+				sums[r][v] =
+					vf_fma(vf_splat(a[r * a_stride + k]), line[v], sums[r][v]);
 	}
 }
 
 /* From NULL, it loads zeros. */
 INLINE void tile_load(float_tile sums, int rows, int vecs, const float *from, size_t stride)
 {
-	UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < vecs; v++) sums[r][v] =
-		from ? vf_load(from + r * stride + v * LANES) : vf_splat(0);
+	UNROLLED (int r = 0; r < rows; r++)
+		UNROLLED (int v = 0; v < vecs; v++)
+			sums[r][v] = from ? vf_load(from + r * stride + v * LANES) : vf_splat(0);
 }
 
 INLINE void tile_store(float_tile sums, int rows, int vecs, float *to, size_t stride)
 {
-	UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < vecs; v++)
-		vf_store(to + r * stride + v * LANES, sums[r][v]);
+	UNROLLED (int r = 0; r < rows; r++)
+		UNROLLED (int v = 0; v < vecs; v++)
+			vf_store(to + r * stride + v * LANES, sums[r][v]);
 }
 
 /* Runs `statement` with the constant `name` equal to `count`, which is from 1 to `most`, so that
@@ -43,7 +46,7 @@ INLINE void tile_store(float_tile sums, int rows, int vecs, float *to, size_t st
 #define TILE_CASE(n, name, most, statement)                                                        \
 	case n:                                                                                    \
 		if ((n) <= (most)) {                                                               \
-			enum { name = (n) };                                                       \
+			enum { name = (n) }; /* NOLINT(bugprone-macro-parentheses) */              \
 			statement;                                                                 \
 		}                                                                                  \
 		break;

@@ -176,10 +176,11 @@ INLINE vi unpack_scale(lam_type_id type, const uint8_t *span, int g)
 INLINE void unpack_run(lam_type_id type, const uint8_t *span, int r, weight_run *out)
 {
 	const coding c = coding_of(type);
-	UNROLL for (int i = 0; i < RUN_WORDS; i++) out->codes[i] = unpack_codes(type, span, r, i);
+	UNROLLED (int i = 0; i < RUN_WORDS; i++)
+		out->codes[i] = unpack_codes(type, span, r, i);
 	if (c.super) {
-		UNROLL for (int g = 0; g < RUN / c.group; g++) out->scales[g] =
-			unpack_scale(type, span, r * RUN / c.group + g);
+		UNROLLED (int g = 0; g < RUN / c.group; g++)
+			out->scales[g] = unpack_scale(type, span, r * RUN / c.group + g);
 	} else {
 		size_t block = (size_t)(r * c.span_bytes / SPAN_RUNS);
 		out->d = half_at(span, block);
@@ -199,8 +200,7 @@ INLINE void unpack_head(lam_type_id type, const uint8_t *span, weight_head *out)
 	if (!c.mins)
 		return;
 	out->dmin = half_at(span, d + 2);
-	UNROLL for (int pair = 0; pair < LAM_SPAN / c.group / 2; pair++)
-	{
+	UNROLLED (int pair = 0; pair < LAM_SPAN / c.group / 2; pair++) {
 		vu four = type == LAM_Q2_K ? fields(WORD(lam_q2_k, scales, pair / 2 * 4), 4, 4, 0)
 					   : six_bits(span, true, pair / 2);
 		out->mins[pair] = four >> pair % 2 * 8 & 0x00ff00ff;

@@ -79,8 +79,8 @@ INLINE void vu_store_bytes(int8_t *to, vu x)
 INLINE void vu_load_rows(const uint8_t *rows, size_t stride, vu words[4])
 {
 	__m256i r[4]; /* r[i] holds rows i and i + 4 */
-	UNROLL for (int i = 0; i < 4; i++, rows += stride) r[i] =
-		_mm256_loadu2_m128i((const void *)(rows + 4 * stride), (const void *)rows);
+	UNROLLED (int i = 0; i < 4; i++, rows += stride)
+		r[i] = _mm256_loadu2_m128i((const void *)(rows + 4 * stride), (const void *)rows);
 	__m256i a = _mm256_unpacklo_epi32(r[0], r[1]), b = _mm256_unpacklo_epi32(r[2], r[3]);
 	__m256i c = _mm256_unpackhi_epi32(r[0], r[1]), d = _mm256_unpackhi_epi32(r[2], r[3]);
 	words[0] = (vu)_mm256_unpacklo_epi64(a, b);

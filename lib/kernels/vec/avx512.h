@@ -70,8 +70,7 @@ INLINE void vu_store_bytes(int8_t *to, vu x)
 INLINE void vu_load_rows(const uint8_t *rows, size_t stride, vu words[4])
 {
 	__m512i r[4]; /* r[i] holds rows i, i + 4, i + 8 and i + 12 */
-	UNROLL for (int i = 0; i < 4; i++, rows += stride)
-	{
+	UNROLLED (int i = 0; i < 4; i++, rows += stride) {
 		r[i] = _mm512_castsi128_si512(_mm_loadu_si128((const void *)rows));
 		r[i] = _mm512_inserti32x4(r[i], _mm_loadu_si128((const void *)(rows + 4 * stride)),
 					  1);

@@ -71,8 +71,8 @@ INLINE void vu_store_bytes(int8_t *to, vu x)
 INLINE void vu_load_rows(const uint8_t *rows, size_t stride, vu words[4])
 {
 	uint32x4_t r[4];
-	UNROLL for (int i = 0; i < 4; i++, rows += stride) r[i] =
-		vreinterpretq_u32_u8(vld1q_u8(rows));
+	UNROLLED (int i = 0; i < 4; i++, rows += stride)
+		r[i] = vreinterpretq_u32_u8(vld1q_u8(rows));
 	uint32x4_t a = vzip1q_u32(r[0], r[2]), b = vzip1q_u32(r[1], r[3]);
 	uint32x4_t c = vzip2q_u32(r[0], r[2]), d = vzip2q_u32(r[1], r[3]);
 	words[0] = vzip1q_u32(a, b);
