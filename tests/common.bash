@@ -25,6 +25,11 @@ need_data() {
 	[[ -d $DATA ]] || skip "there is no ../shared/data"
 }
 
+# For a test that limits or measures memory, or preloads a library: sanitizers upset those.
+need_plain_build() {
+	[[ ! ${LAM_INSTRUMENTED-} ]] || skip "this build is instrumented"
+}
+
 # same GOT WANT
 same() {
 	[[ $1 == "$2" ]] || {

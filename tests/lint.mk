@@ -48,7 +48,7 @@ lint-python: $(call requirements,requirements-lint)
 	$(if $(LINT_TYPED),$(VENV)/bin/mypy --cache-dir $(LINT)/mypy $(LINT_TYPED))
 
 lint:
-	@tests/setup build lint
+	@tests/setup build library lint
 	@$(MAKE) -s -k $(SUBMAKE) --output-sync=target lint-files
 
 # Listing the files would slow every other make.

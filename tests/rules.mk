@@ -19,7 +19,7 @@ $(VENV)/%.txt: tests/%.txt
 DEMO_MODEL = hf:HuggingFaceTB/SmolLM2-135M-Instruct
 
 demo:
-	@tests/setup build
+	@tests/setup build library
 	@$(MAKE) -s $(SUBMAKE) all
 	$(BUILD)/bin/lamina generate $(DEMO_MODEL) --no-stdin --chat -n 200 "Why is the sky blue?"
 
@@ -43,13 +43,13 @@ $(BUILD)/tiny/index: $(wildcard tests/tiny/*.py tests/tiny/*/*.py) | $(call requ
 test-files: all $(BUILD)/tests/unit.bats $(BUILD)/tiny/index $(call requirements,requirements)
 
 test:
-	@tests/setup build test
-	@$(MAKE) -s $(SUBMAKE) test-files
+	@tests/setup build library test $(if $(CROSS),cross)
+	@$(MAKE) -s $(SUBMAKE) test-files $(CROSS)
 	@$(BATS) --jobs $(JOBS) $(if $(filter 1,$(JOBS)),,--no-parallelize-within-files) \
 		$(if $(ONLY),--filter '$(ONLY)') $(or $(TESTS),$(wildcard tests/*.bats) $(BUILD)/tests/unit.bats)
 
 oracle-files:
-	@tests/setup build test oracle
+	@tests/setup build library test oracle
 	@$(MAKE) -s $(SUBMAKE) test-files
 	@$(MAKE) -s $(SUBMAKE) all $(call requirements,requirements-oracle)
 
@@ -59,6 +59,6 @@ test-oracle: oracle-files
 bench: oracle-files
 	@$(PYTHON) -m bench $(BENCH)
 
-include tests/lint.mk
+include tests/arm64.mk tests/instrumented.mk tests/lint.mk
 
 .PHONY: demo test test-files test-oracle oracle-files bench

@@ -8,9 +8,11 @@ files.py         folders as transformers writes them, and GGUFs as llama.cpp's c
 """
 
 import importlib
+from functools import cache
 from pathlib import Path
 
 
+@cache
 def models():
     """Every tiny model, by name."""
     families = sorted(Path(__file__).parent.glob("architectures/*.py"))

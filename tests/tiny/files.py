@@ -63,13 +63,17 @@ def start_gguf(model, path, keys, **options):
     return writer
 
 
-def write_gguf(model, path, keys=None, tensors=None, **options):
-    """`keys` and `tensors` add to, replace or (with None) remove those that the model has."""
-    writer = start_gguf(model, path, vocabulary.settings() | (keys or {}), **options)
-    for name, tensor in (model.gguf_tensors(model.stored) | (tensors or {})).items():
+def finish_gguf(writer, tensors):
+    for name, tensor in tensors.items():
         if tensor is not None:
             writer.add_tensor(name, tensor[1], raw_dtype=blocks.ggml_type(tensor[0]))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+def write_gguf(model, path, keys=None, tensors=None, **options):
+    """`keys` and `tensors` add to, replace or (with None) remove those that the model has."""
+    writer = start_gguf(model, path, vocabulary.settings() | (keys or {}), **options)
+    finish_gguf(writer, model.gguf_tensors(model.stored) | (tensors or {}))
