@@ -5,6 +5,7 @@
 #include "base/cli.h"
 #include "model/link.h"
 #include "model/range.h"
+#include "model/recorder.h"
 
 enum { BATCH = 512, LOGITS_BYTES = 64 << 20 };
 
@@ -28,14 +29,15 @@ static void report(const lam_stage *stage, const char *what, const tally *t)
 			     (double)t->tokens / t->seconds);
 }
 
-static bool serve(lam_link *link, bool stats, lam_err *err)
+static bool serve(lam_link *link, lam_recorder *recorder, bool stats, lam_err *err)
 {
 	tally prefill = { 0 }, decode = { 0 };
 	for (lam_step step = { .tokens = 1 }; step.tokens;) {
 		if (!lam_link_read(link, &step, err))
 			return false;
 		double start = now();
-		if (step.tokens && !lam_stage_run(link->stage, &step, err))
+		if (step.tokens ? !lam_recorder_run(recorder, link->stage, &step, err)
+				: !lam_recorder_finish(recorder, err))
 			return false;
 		tally *t = step.tokens == step.drafts + 1 ? &decode : &prefill;
 		*t = (tally){ t->tokens + step.tokens, t->steps + !!step.tokens,
@@ -52,7 +54,8 @@ static bool serve(lam_link *link, bool stats, lam_err *err)
 
 int main(int argc, char **argv)
 {
-	const char *path, *layers = ":";
+	const char *path, *layers = ":", *dump = NULL;
+	lam_recorder recorder = { 0 };
 	int64_t threads = 0, context = 0;
 	int all_logits = false;
 	bool exact = false, stats = false, count_layers = false;
@@ -66,6 +69,9 @@ int main(int argc, char **argv)
 			       "which of a line's tokens get logits"),
 		LAM_OPT_INT(0, "ctx", "N", &context, 1, LAM_MAX_CONTEXT,
 			    "the most positions; by default the model's"),
+		LAM_OPT_TEXT(0, "dump", "DIR|FILE.tet", &dump, "write every labelled tensor there"),
+		LAM_OPT_WORDS(0, "dump-only", "GLOB", &recorder.globs,
+			      "dump only these labels; may be repeated"),
 		LAM_OPT_FLAG(0, "stats", &stats, "report the work and its speed at the end"),
 		LAM_OPT_FLAG(0, "count-layers", &count_layers,
 			     "only print how many layers the model has"),
@@ -73,6 +79,9 @@ int main(int argc, char **argv)
 		LAM_OPT_END,
 	};
 	lam_cli_parse(argc, argv, "run layers of a model on token ids or hidden states", opts);
+
+	if (recorder.globs.count && !dump)
+		lam_cli_usage("--dump-only needs --dump");
 
 	lam_err err;
 	lam_model *model = lam_model_open(path, &err);
@@ -91,7 +100,8 @@ int main(int argc, char **argv)
 	lam_compute compute;
 	lam_stage stage = { model, &compute };
 	if (!lam_range_parse(model, layers, &stage.first, &stage.end, &err) ||
-	    !lam_compute_start(&compute, (int)threads, exact, &err))
+	    !lam_compute_start(&compute, (int)threads, exact, &err) ||
+	    (dump && !lam_recorder_start(&recorder, &stage, dump, &err)))
 		lam_cli_die(&err);
 	lam_stage_start(&stage);
 	size_t logits_rows = LAM_MAX(LOGITS_BYTES / sizeof(float) / settings->vocabulary, 48u);
@@ -104,7 +114,7 @@ int main(int argc, char **argv)
 		.all_logits = all_logits,
 	};
 	lam_link_start(&link);
-	if (!serve(&link, stats, &err))
+	if (!serve(&link, &recorder, stats, &err))
 		lam_cli_die(&err);
 
 	lam_link_stop(&link);

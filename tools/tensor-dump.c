@@ -36,7 +36,7 @@ static size_t choose(const lam_source *source, const char *name, const char *sli
 	return count;
 }
 
-static bool convert(lam_output *output, const lam_report *chosen, int to, lam_err *err)
+static bool convert(lam_output *output, const lam_selection *chosen, int to, lam_err *err)
 {
 	if (chosen->count == 0 || (chosen->count > 1 && to != LAM_TO_BST1))
 		return lam_fail(err, "%s: %zu tensors are chosen: name one", chosen->source->path,
@@ -53,7 +53,7 @@ static bool convert(lam_output *output, const lam_report *chosen, int to, lam_er
 	return true;
 }
 
-static void show(lam_report report, lam_view *views, int to, const char *path)
+static void show(lam_selection report, lam_view *views, int to, const char *path)
 {
 	lam_err err;
 	lam_output *output = lam_output_open(path, &err);
@@ -80,7 +80,7 @@ static void show(lam_report report, lam_view *views, int to, const char *path)
 int main(int argc, char **argv)
 {
 	const char *path = NULL, *name = NULL, *slice = NULL, *output = "-";
-	lam_report report = { 0 };
+	lam_selection report = { 0 };
 	bool tap = false;
 	int to = -1;
 	const lam_opt opts[] = {

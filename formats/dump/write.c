@@ -4,7 +4,6 @@
  * in a nameless file beside it until the dump is committed. */
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <strings.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -25,14 +24,12 @@ typedef struct {
 
 struct lam_dump {
 	const char *path;
-	lam_words globs;
 	int folder;	   /* either this, */
 	lam_output *spool; /* or this, with what stood at the path */
 	struct stat replaced;
 
 	int first_layer;
-	uint64_t taken_over; /* the digest of the first state from an earlier stage */
-	bool begun, handed_on, offered, matched;
+	bool begun, handed_on;
 	entry *entries; /* in the order of their steps */
 	size_t count, capacity;
 };
@@ -70,10 +67,10 @@ static bool open_spool(lam_dump *dump, lam_err *err)
 	return (dump->spool = lam_output_open(dump->path, err)) != NULL;
 }
 
-lam_dump *lam_dump_open(const char *path, lam_words globs, lam_err *err)
+lam_dump *lam_dump_open(const char *path, int first_layer, lam_err *err)
 {
 	lam_dump *dump = lam_alloc(1, sizeof *dump);
-	*dump = (lam_dump){ path, globs, .folder = -1 };
+	*dump = (lam_dump){ path, .folder = -1, .first_layer = first_layer };
 	const char *extension = strrchr(path, '.');
 	if (extension && strcasecmp(extension, ".tet") == 0
 		    ? open_spool(dump, err)
@@ -83,13 +80,13 @@ lam_dump *lam_dump_open(const char *path, lam_words globs, lam_err *err)
 	return NULL;
 }
 
-static bool begin(lam_dump *dump, lam_err *err)
+static bool begin(lam_dump *dump, lam_str state, lam_err *err)
 {
 	dump->begun = true;
 	if (dump->spool)
 		return true;
-	if (dump->first_layer &&
-	    lam_dump_mark_take(dump->folder, dump->first_layer, dump->taken_over))
+	if (dump->first_layer && lam_dump_mark_take(dump->folder, dump->first_layer,
+						    XXH3_64bits(state.data, state.size)))
 		return lam_dump_folder_clear(dump->path, dump->folder, dump->first_layer, err);
 	if (flock(dump->folder, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		return lam_fail(err, "%s: another run is writing a dump there", dump->path);
@@ -115,10 +112,10 @@ static bool shorten(const lam_dump *dump, const entry *e, lam_err *err)
 	return ok;
 }
 
-bool lam_dump_step(lam_dump *dump, size_t position, lam_err *err)
+bool lam_dump_step(lam_dump *dump, size_t position, lam_str state, lam_err *err)
 {
 	if (!dump->begun)
-		return begin(dump, err);
+		return begin(dump, state, err);
 	for (size_t i = dump->count; i-- > 0;) {
 		entry *e = &dump->entries[i];
 		if (e->step + e->rows <= position)
@@ -132,38 +129,13 @@ bool lam_dump_step(lam_dump *dump, size_t position, lam_err *err)
 	return true;
 }
 
-bool lam_dump_hand_on(lam_dump *dump, int layer, const float *state, size_t count, lam_err *err)
+bool lam_dump_hand_on(lam_dump *dump, int layer, lam_str state, lam_err *err)
 {
 	if (dump->spool || dump->handed_on)
 		return true;
 	dump->handed_on = true;
 	return lam_dump_mark_leave(dump->path, dump->folder, layer,
-				   XXH3_64bits(state, count * sizeof *state), err);
-}
-
-void lam_dump_take_over(lam_dump *dump, int layer, const float *state, size_t count)
-{
-	if (dump->begun)
-		return;
-	dump->first_layer = layer;
-	dump->taken_over = XXH3_64bits(state, count * sizeof *state);
-}
-
-bool lam_dump_wants(lam_dump *dump, const lam_dump_name *name)
-{
-	char *whole = lam_dump_name_format(name);
-	lam_dump_name parsed;
-	lam_dump_name_parse(whole, &parsed);
-	bool wanted = dump->globs.count == 0;
-	for (size_t i = 0; i < dump->globs.count; i++) {
-		const char *glob = dump->globs.items[i];
-		wanted |= fnmatch(glob, parsed.label, 0) == 0 ||
-			  fnmatch(glob, parsed.full, 0) == 0 || fnmatch(glob, whole, 0) == 0;
-	}
-	free(whole);
-	dump->offered = true;
-	dump->matched |= wanted;
-	return wanted;
+				   XXH3_64bits(state.data, state.size), err);
 }
 
 static bool write_file(const lam_dump *dump, const entry *e, const float *values, lam_err *err)
@@ -182,8 +154,6 @@ static bool write_file(const lam_dump *dump, const entry *e, const float *values
 bool lam_dump_put(lam_dump *dump, const lam_dump_name *name, const float *values, size_t rows,
 		  size_t width, lam_err *err)
 {
-	if (!lam_dump_wants(dump, name))
-		return true;
 	if (dump->count == LAM_MAX_TENSORS)
 		return lam_fail(err, "%s: more than %d tensors", dump->path, LAM_MAX_TENSORS);
 	dump->entries = lam_grow(dump->entries, &dump->capacity, dump->count + 1, sizeof(entry));
@@ -224,9 +194,9 @@ static bool write_tet(const lam_dump *dump, lam_err *err)
 
 bool lam_dump_commit(lam_dump *dump, lam_err *err)
 {
-	if (dump->offered && !dump->matched && !dump->first_layer && !dump->handed_on)
-		return lam_fail(err, "%s: no label matches %s", dump->path, dump->globs.items[0]);
-	return dump->spool ? write_tet(dump, err) : dump->begun || begin(dump, err);
+	if (dump->spool)
+		return write_tet(dump, err);
+	return dump->begun || lam_dump_folder_clear(dump->path, dump->folder, 0, err);
 }
 
 void lam_dump_close(lam_dump *dump)

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/cli.h"
 #include "base/lines.h"
 #include "compare/gap.h"
 #include "compare/labels.h"

@@ -9,7 +9,7 @@ enum { MAX_NAME_COLUMN = 60 };
 
 typedef struct {
 	FILE *out;
-	const lam_report *report;
+	const lam_selection *report;
 	int name_width;
 } page;
 
@@ -115,7 +115,7 @@ static bool print_json(const page *p, const lam_view *view, const lam_stats *s, 
 	return true;
 }
 
-bool lam_show_report(FILE *out, const lam_report *report, lam_err *err)
+bool lam_show_report(FILE *out, const lam_selection *report, lam_err *err)
 {
 	page p = { out, report, 0 };
 	const lam_view *end = report->views + report->count;

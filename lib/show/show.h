@@ -18,9 +18,9 @@ typedef struct {
 	size_t count;
 	bool values, stats, json; /* without the first two, a list */
 	lam_progress *progress;	  /* the views', to be kept off the lines of the report */
-} lam_report;
+} lam_selection;
 
-bool lam_show_report(FILE *out, const lam_report *report, lam_err *err);
+bool lam_show_report(FILE *out, const lam_selection *report, lam_err *err);
 
 /* Lines of bars, and the same in LAM_BINS characters. */
 void lam_show_histogram(FILE *out, const lam_stats *stats);

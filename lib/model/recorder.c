@@ -1,0 +1,116 @@
+#include "model/recorder.h"
+
+#include <fnmatch.h>
+
+static const lam_dump_name tokens_name = { .label = "tokens" };
+
+lam_dump_name lam_node_dump_name(const lam_model *model, const lam_node *node, size_t step)
+{
+	lam_dump_name name = { step, node->layer, 1, node->label };
+	while (node > model->nodes && (--node)->layer == name.layer)
+		name.order += node->dumped;
+	return name;
+}
+
+static bool matches(const char *glob, const lam_dump_name *name)
+{
+	char *whole = lam_dump_name_format(name);
+	bool found = false;
+	const char *part = whole;
+	for (int dropped = 0; dropped < 3; dropped++) { /* the step, the layer, the number */
+		part = strchr(part, '_') + 1;
+		found |= fnmatch(glob, part, 0) == 0;
+	}
+	free(whole);
+	return found;
+}
+
+static bool chosen(const lam_recorder *r, const lam_dump_name *name)
+{
+	for (size_t i = 0; i < r->globs.count; i++)
+		if (matches(r->globs.items[i], name))
+			return true;
+	return r->globs.count == 0;
+}
+
+static bool wants(void *context, const lam_node *node)
+{
+	const lam_recorder *r = context;
+	lam_dump_name name = lam_node_dump_name(r->model, node, 0);
+	return node->dumped && chosen(r, &name);
+}
+
+static bool see(void *context, const lam_node *node, const lam_step *step, const float *rows,
+		lam_err *err)
+{
+	const lam_recorder *r = context;
+	lam_dump_name name = lam_node_dump_name(r->model, node, step->position);
+	return lam_dump_put(r->dump, &name, rows, step->tokens, node->width, err);
+}
+
+static bool check_glob(const lam_model *model, const char *glob, lam_err *err)
+{
+	for (const lam_node *node = model->nodes; node < model->nodes + model->count; node++) {
+		lam_dump_name name = lam_node_dump_name(model, node, 0);
+		if (node->dumped && matches(glob, &name))
+			return true;
+	}
+	return matches(glob, &tokens_name) ||
+	       lam_fail(err, "%s: has no label that matches %s", model->source->path, glob);
+}
+
+bool lam_recorder_start(lam_recorder *r, lam_stage *stage, const char *path, lam_err *err)
+{
+	for (size_t i = 0; i < r->globs.count; i++)
+		if (!check_glob(stage->model, r->globs.items[i], err))
+			return false;
+	r->model = stage->model;
+	stage->watcher = (lam_watcher){ wants, see, r };
+	return (r->dump = lam_dump_open(path, stage->first, err)) != NULL;
+}
+
+static bool put_tokens(const lam_recorder *r, const lam_step *step, lam_err *err)
+{
+	lam_dump_name name = tokens_name;
+	name.step = step->position;
+	if (!chosen(r, &name))
+		return true;
+	float *ids = lam_alloc(step->tokens, sizeof *ids);
+	for (size_t t = 0; t < step->tokens; t++)
+		ids[t] = (float)step->ids[t];
+	bool ok = lam_dump_put(r->dump, &name, ids, step->tokens, 0, err);
+	free(ids);
+	return ok;
+}
+
+/* The hidden state that goes into a layer, while a stage that borders there holds it. */
+static lam_str state_before(const lam_stage *stage, int layer, const lam_step *step)
+{
+	const lam_node *node = layer ? lam_model_find(stage->model, layer - 1, "output") : NULL;
+	return node ? (lam_str){ (const char *)lam_stage_rows(stage, node, step, step->tokens),
+				 step->tokens * node->width * sizeof(float) }
+		    : (lam_str){ 0 };
+}
+
+bool lam_recorder_run(lam_recorder *r, lam_stage *stage, const lam_step *step, lam_err *err)
+{
+	if (!r->dump)
+		return lam_stage_run(stage, step, err);
+	if (!lam_dump_step(r->dump, step->position, state_before(stage, stage->first, step), err) ||
+	    (stage->first == 0 && !put_tokens(r, step, err)))
+		return false;
+	if (!lam_stage_run(stage, step, err)) {
+		lam_err ignored; /* the dump shows where a NaN came from */
+		lam_dump_commit(r->dump, &ignored);
+		return false;
+	}
+	return lam_stage_has_head(stage) ||
+	       lam_dump_hand_on(r->dump, stage->end, state_before(stage, stage->end, step), err);
+}
+
+bool lam_recorder_finish(lam_recorder *r, lam_err *err)
+{
+	bool ok = !r->dump || lam_dump_commit(r->dump, err);
+	lam_dump_close(r->dump);
+	return ok;
+}
