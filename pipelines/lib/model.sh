@@ -12,6 +12,7 @@ layer_run=() token_sample=()
 forward_stages() {
 	option '--stages N' 'split the layers among N processes'
 	option '--stage HOST:A:B' 'run layers A to B over ssh; may be repeated'
+	option --no-cache 'neither read nor write the layer cache'
 	forward layer-run --layers --count-layers --from --backward "$@"
 }
 

@@ -1,0 +1,72 @@
+# shellcheck disable=SC2154 # setup sets the model
+load common
+load pipelines/common
+
+# Its keys, its configuration and its client's all lie in this file's folder.
+setup_file() {
+	local port
+	[[ -x /usr/sbin/sshd ]] || skip "there is no sshd"
+	((EUID != 0)) || mkdir -p /run/sshd
+	cd "$BATS_FILE_TMPDIR" || return
+	ssh-keygen -q -t ed25519 -N '' -f host
+	ssh-keygen -q -t ed25519 -N '' -f user
+	port=$("$PYTHON" -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+	/usr/sbin/sshd -D -f /dev/null -h "$PWD/host" -E log -o "ListenAddress 127.0.0.1:$port" \
+		-o "AuthorizedKeysFile $PWD/user.pub" -o 'AuthenticationMethods publickey' \
+		-o 'PidFile none' -o 'StrictModes no' -o "SetEnv HOME=$PWD" 3>&- &
+	server=$!
+	echo "far $(<host.pub)" >known
+	cat >config <<-END
+		Host stranger
+			IdentityFile $PWD/host
+		Host far
+			IdentityFile $PWD/user
+		Host *
+			HostName 127.0.0.1
+			Port $port
+			HostKeyAlias far
+			UserKnownHostsFile $PWD/known
+			IdentityAgent none
+			BatchMode yes
+			KexAlgorithms curve25519-sha256
+	END
+	export LAM_SSH="ssh -F $PWD/config"
+	wait_until grep -qs listening log
+}
+
+teardown_file() {
+	[[ ! ${server-} ]] || kill "$server"
+}
+
+@test "stages over ssh give the same answer, whatever the model's path holds" {
+	flags=(Once --seed 3 -n 40 --ignore-eos --json)
+	want=$(generate "${flags[@]}")
+	same "$(generate "${flags[@]}" --stage far:1:3)" "$want"
+	same "$(generate "${flags[@]}" --stage far::2 --stage "far:2:=$TINY/llama.gguf")" "$want"
+	leaves_nothing
+}
+
+@test "a far stage that is killed in mid-answer is named" {
+	start_endless --stage far:1:3
+	kill -KILL "$(pgrep -f "^layer-run .*1:3 -- $PWD/")"
+	ends_with 2
+	same "$(<err)" "lamina generate: layer-run on far was killed by SIGKILL"
+	leaves_nothing
+}
+
+@test "Ctrl-C ends a far stage too" {
+	start_endless --stage far:2:
+	kill -INT -- "-$pipeline"
+	ends_with 130
+	same "$(<err)" ""
+	wait_until leaves_nothing
+}
+
+@test "a far stage that cannot start says why" {
+	refuses "on far failed: layer-run: /absent: No such file" generate a --stage far:1:=/absent
+	refuses "another model" generate a --stage "far:1:2=$TINY/qwen2.gguf"
+	refuses "Permission denied" generate a --stage stranger:1:
+	refuses "layers are 0:4" generate a --stage far:2:9
+	refuses "in order" generate a --stage far:2:3 --stage far:1:2
+	refuses "expected HOST:A:B" generate a --stage -oSomething:1:2
+}
