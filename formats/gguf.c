@@ -28,10 +28,15 @@ typedef struct {
 	lam_cursor list;
 } part;
 
+static bool has_magic(lam_str bytes)
+{
+	return bytes.size >= 4 && memcmp(bytes.data, "GGUF", 4) == 0;
+}
+
 static bool recognizes(const char *path, const lam_file *file)
 {
 	(void)path;
-	return file && file->size >= 4 && memcmp(file->data, "GGUF", 4) == 0;
+	return file && has_magic(lam_file_bytes(file));
 }
 
 static double number(const part *p, const char *key, double otherwise)
@@ -49,10 +54,9 @@ static bool read_alignment(part *p, lam_err *err)
 	return lam_fail(err, "general.alignment is %g, which is no power of two", claimed);
 }
 
-static bool read_header(part *p, lam_arena *arena, lam_err *err)
+static bool read_header(part *p, lam_str bytes, lam_arena *arena, lam_err *err)
 {
-	lam_str bytes = lam_file_bytes(p->file);
-	if (!recognizes(NULL, p->file))
+	if (!has_magic(bytes))
 		return lam_fail(err, "%s",
 				lam_mistaken_file(bytes) ? lam_mistaken_file(bytes) : "is no GGUF");
 	lam_cursor c = lam_cursor_on(bytes);
@@ -76,10 +80,39 @@ static bool read_header(part *p, lam_arena *arena, lam_err *err)
 	return read_alignment(p, err);
 }
 
+const lam_gguf *lam_gguf_read(lam_str bytes, lam_arena *arena, lam_err *err)
+{
+	part *p = lam_arena_alloc(arena, 1, sizeof *p);
+	return read_header(p, bytes, arena, err) ? &p->gguf : NULL;
+}
+
+lam_str lam_gguf_extract(const lam_gguf *gguf, const char *const *left_out, lam_arena *arena)
+{
+	struct {
+		char magic[4];
+		uint32_t version;
+		uint64_t tensors, values;
+	} header = { "GGUF", gguf->version };
+	char *file = lam_arena_alloc(arena, 1, sizeof header + gguf->bytes.size);
+	char *end = file + sizeof header;
+	for (const lam_gguf_value *v = gguf->values; v < gguf->values + gguf->count; v++) {
+		const char *const *key = left_out;
+		while (*key && !lam_str_is(v->key, *key))
+			key++;
+		if (!*key) {
+			end = mempcpy(end, v->record.data, v->record.size);
+			header.values++;
+		}
+	}
+	memcpy(file, &header, sizeof header);
+	return (lam_str){ file, (size_t)(end - file) };
+}
+
 static bool open_part(lam_source *source, const lam_file *file, part *p, lam_err *err)
 {
 	p->file = file;
-	return read_header(p, &source->arena, err) || lam_fail_within(err, "%s", file->path);
+	return read_header(p, lam_file_bytes(file), &source->arena, err) ||
+	       lam_fail_within(err, "%s", file->path);
 }
 
 /* Fills in all but the file. `name` has room for LAM_MAX_NAME bytes and a zero. */

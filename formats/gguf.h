@@ -30,6 +30,7 @@ typedef struct {
 	bool is_array;
 	size_t count;
 	const uint8_t *items;
+	lam_str record; /* all of it, as the file has it */
 } lam_gguf_value;
 
 typedef struct lam_gguf {
@@ -41,6 +42,12 @@ typedef struct lam_gguf {
 
 /* Reads `count` values from the start of `bytes`, which must outlast `gguf`. */
 bool lam_gguf_parse(lam_gguf *gguf, lam_str bytes, uint64_t count, lam_arena *arena, lam_err *err);
+
+/* The same for the bytes of a whole file. Its tensors are not looked at. */
+const lam_gguf *lam_gguf_read(lam_str bytes, lam_arena *arena, lam_err *err);
+
+/* Makes a file of these values and no tensors. `left_out` is a list of keys that ends in NULL. */
+lam_str lam_gguf_extract(const lam_gguf *gguf, const char *const *left_out, lam_arena *arena);
 
 const lam_gguf_value *lam_gguf_find(const lam_gguf *gguf, const char *key); /* or NULL */
 

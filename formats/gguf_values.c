@@ -90,6 +90,7 @@ bool lam_gguf_parse(lam_gguf *gguf, lam_str bytes, uint64_t count, lam_arena *ar
 	gguf->count = count;
 	gguf->values = lam_arena_alloc(arena, count, sizeof *gguf->values);
 	for (lam_gguf_value *v = gguf->values; v < gguf->values + count; v++) {
+		const uint8_t *start = c.at;
 		v->key = lam_cursor_string(&c);
 		if (v->key.size > MAX_KEY)
 			return lam_fail(err, "a key is longer than %d bytes", MAX_KEY);
@@ -98,6 +99,7 @@ bool lam_gguf_parse(lam_gguf *gguf, lam_str bytes, uint64_t count, lam_arena *ar
 					       v->key.data);
 		if (c.overrun)
 			return lam_fail(err, "cut short in its metadata, perhaps half downloaded");
+		v->record = (lam_str){ (const char *)start, (size_t)(c.at - start) };
 	}
 	gguf->bytes = (lam_str){ bytes.data, bytes.size - c.left };
 	return check_unique(gguf, arena, err);

@@ -12,9 +12,6 @@ static const lam_format_row *const formats[] = {
 	&lam_bst1_format, &lam_bst1_folder_format, &lam_safetensors_format,
 };
 
-/* Far above any real tensor, and low enough that no size in bytes can wrap. */
-#define MAX_VALUES ((size_t)1 << 52)
-
 static int by_name(const void *a, const void *b)
 {
 	return strcmp((*(const lam_tensor *const *)a)->name, (*(const lam_tensor *const *)b)->name);
@@ -134,25 +131,6 @@ const lam_file *lam_source_map(lam_source *source, const char *path, lam_err *er
 	return source->files[source->file_count++] = file;
 }
 
-static bool count_values(lam_tensor *tensor, lam_err *err)
-{
-	if (tensor->rank < (tensor->panels ? 2 : 0) || tensor->rank > LAM_MAX_RANK)
-		return lam_fail(err, "cannot have %d axes", tensor->rank);
-	size_t bound = 1; /* the product of all but the zeros */
-	tensor->count = 1;
-	for (int axis = 0; axis < tensor->rank; axis++) {
-		if (tensor->shape[axis] > MAX_VALUES / bound)
-			return lam_fail(err, "has more than 2^52 values");
-		bound *= LAM_MAX(tensor->shape[axis], 1);
-		tensor->count *= tensor->shape[axis];
-	}
-	size_t width = tensor->rank ? tensor->shape[tensor->rank - 1] : 1;
-	if (width % tensor->type->block)
-		return lam_fail(err, "rows of %zu values are no whole number of %s blocks", width,
-				tensor->type->name);
-	return true;
-}
-
 static bool place(lam_tensor *tensor, uint64_t offset, lam_err *err)
 {
 	const lam_file *file = tensor->file;
@@ -174,7 +152,7 @@ bool lam_source_add(lam_source *source, lam_tensor tensor, uint64_t offset, lam_
 	if (strlen(tensor.name) > LAM_MAX_NAME)
 		return lam_fail(err, "%s: a tensor's name is longer than %d bytes", source->path,
 				LAM_MAX_NAME);
-	if (!count_values(&tensor, err))
+	if (!lam_tensor_measure(&tensor, err))
 		return lam_fail_within(err, "%s: tensor %s", source->path, tensor.name);
 	if (tensor.file && !place(&tensor, offset, err) && !lam_source_tolerate(source, err))
 		return false;

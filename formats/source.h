@@ -52,6 +52,7 @@ struct lam_source {
 	size_t count;
 	/* The metadata (gguf.h) of a GGUF, or of a model packed from one. */
 	const struct lam_gguf *gguf;
+	uint64_t id;	  /* what a packed model gives as its lam_source_id; otherwise 0 */
 	lam_file **files; /* every file mapped so far */
 	size_t file_count;
 	lam_lines *faults;     /* set while lam_source_survey opens it */
@@ -103,6 +104,9 @@ bool lam_tensor_read_f32(const lam_tensor *tensor, size_t first, size_t count, f
  * fit there from `offset` on, and sets `data`. */
 const lam_file *lam_source_map(lam_source *source, const char *path, lam_err *err);
 bool lam_source_add(lam_source *source, lam_tensor tensor, uint64_t offset, lam_err *err);
+
+/* The part of lam_source_add that checks the shape and works out `count`. */
+bool lam_tensor_measure(lam_tensor *tensor, lam_err *err);
 
 /* A name for the tensor that a file holds: the file's own, less .gz and one more extension; or
  * "data" for standard input. */

@@ -7,6 +7,28 @@
 
 enum { SLAB = 1 << 18, SAMPLES = 24, SAMPLE = 256 }; /* SLAB and SAMPLE count values */
 
+/* Far above any real tensor, and low enough that no size in bytes can wrap. */
+#define MAX_VALUES ((size_t)1 << 52)
+
+bool lam_tensor_measure(lam_tensor *tensor, lam_err *err)
+{
+	if (tensor->rank < (tensor->panels ? 2 : 0) || tensor->rank > LAM_MAX_RANK)
+		return lam_fail(err, "cannot have %d axes", tensor->rank);
+	size_t bound = 1; /* the product of all but the zeros */
+	tensor->count = 1;
+	for (int axis = 0; axis < tensor->rank; axis++) {
+		if (tensor->shape[axis] > MAX_VALUES / bound)
+			return lam_fail(err, "has more than 2^52 values");
+		bound *= LAM_MAX(tensor->shape[axis], 1);
+		tensor->count *= tensor->shape[axis];
+	}
+	size_t width = tensor->rank ? tensor->shape[tensor->rank - 1] : 1;
+	if (width % tensor->type->block)
+		return lam_fail(err, "rows of %zu values are no whole number of %s blocks", width,
+				tensor->type->name);
+	return true;
+}
+
 size_t lam_tensor_size(const lam_tensor *t)
 {
 	if (!t->panels || !t->count)
@@ -102,6 +124,8 @@ static uint64_t mix_sample(const lam_tensor *t, uint64_t id)
 
 uint64_t lam_source_id(const lam_source *source)
 {
+	if (source->id)
+		return source->id;
 	uint64_t id = 0;
 	for (size_t i = 0; i < source->count; i++) {
 		const lam_tensor *t = source->by_name[i];

@@ -1,5 +1,6 @@
 /* source.c: a .tet file's datasets as tensors. */
 #include "formats/codec.h"
+#include "formats/packed.h"
 #include "formats/tet/layout.h"
 
 const char *lam_tet_resolve(const char *path, lam_arena *arena)
@@ -43,6 +44,8 @@ static bool open_tet(lam_source *source, const lam_file *file, lam_err *err)
 		return false;
 	if (!lam_tet_parse(&tet, file, arena, err))
 		return false;
+	if (lam_packed_recognizes(&tet))
+		return lam_packed_open(source, &tet, err);
 	for (lam_tet_dataset *set = tet.datasets; set < tet.datasets + tet.count; set++) {
 		lam_tensor tensor = set->as;
 		if (!tensor.data) {

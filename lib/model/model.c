@@ -71,6 +71,15 @@ lam_model *lam_model_describe(lam_source *source, lam_err *err)
 	return m;
 }
 
+bool lam_model_runs(const lam_model *m, lam_err *err)
+{
+	lam_lines faults = { 0 };
+	lam_model_check(m, &faults);
+	bool ok = !faults.count || lam_fail(err, "%s: %s", m->source->path, faults.items[0]);
+	lam_lines_free(&faults);
+	return ok;
+}
+
 lam_model *lam_model_open(const char *path, lam_err *err)
 {
 	lam_source *source = lam_source_open(path, err);
@@ -81,15 +90,10 @@ lam_model *lam_model_open(const char *path, lam_err *err)
 		lam_source_close(source);
 		return NULL;
 	}
-	lam_lines faults = { 0 };
-	lam_model_check(m, &faults);
-	if (faults.count) {
-		lam_err_set(err, "%s: %s", source->path, faults.items[0]);
-		lam_model_close(m);
-		m = NULL;
-	}
-	lam_lines_free(&faults);
-	return m;
+	if (lam_model_runs(m, err))
+		return m;
+	lam_model_close(m);
+	return NULL;
 }
 
 void lam_model_close(lam_model *m)

@@ -58,6 +58,12 @@ void lam_model_close(lam_model *model); /* takes NULL */
 lam_model *lam_model_describe(lam_source *source, lam_err *err);
 void lam_model_check(const lam_model *model, lam_lines *faults);
 
+/* Fails with the first of those lines. */
+bool lam_model_runs(const lam_model *model, lam_err *err);
+
+/* Whether a weight's tensor is there if it must be, and has its shape. `err` names no file. */
+bool lam_weight_fits(const lam_weight *weight, lam_err *err);
+
 /* Makes the nodes from `first` up to `end` ready to run. */
 void lam_model_load(lam_model *model, size_t first, size_t end);
 

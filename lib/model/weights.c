@@ -16,18 +16,27 @@ static shape_text text_of(const size_t *shape, int rank)
 	return out;
 }
 
-static void check_weight(const lam_weight *w, lam_lines *faults)
+bool lam_weight_fits(const lam_weight *w, lam_err *err)
 {
 	const lam_tensor *t = w->tensor;
 	size_t shape[LAM_MAX_RANK] = { w->shape[w->transposed], w->shape[!w->transposed],
 				       w->shape[2] };
-	if (!t) {
-		if (!w->optional && !w->borrowed)
-			lam_lines_add(faults, "tensor %s is missing", w->name);
-	} else if (t->rank != w->rank ||
-		   memcmp(t->shape, shape, (size_t)w->rank * sizeof *shape) != 0) {
-		lam_lines_add(faults, "tensor %s is %s, where the settings call for %s", w->name,
-			      text_of(t->shape, t->rank).text, text_of(shape, w->rank).text);
+	if (!t)
+		return w->optional || w->borrowed || lam_fail(err, "tensor %s is missing", w->name);
+	if (t->rank != w->rank || memcmp(t->shape, shape, (size_t)w->rank * sizeof *shape) != 0)
+		return lam_fail(err, "tensor %s is %s, where the settings call for %s", w->name,
+				text_of(t->shape, t->rank).text, text_of(shape, w->rank).text);
+	return true;
+}
+
+static void check_weight(const lam_weight *w, lam_lines *faults)
+{
+	const lam_tensor *t = w->tensor;
+	lam_err err;
+	if (!lam_weight_fits(w, &err)) {
+		lam_lines_add(faults, "%s", err.text);
+	} else if (!t) {
+		return;
 	} else if (!t->type->decode || t->type->kind > LAM_FLOAT ||
 		   t->type->bytes > 4 * t->type->block || (w->transposed && t->type->block > 1) ||
 		   (t->panels && w->rank == 1)) {
