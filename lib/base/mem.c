@@ -87,19 +87,26 @@ void lam_arena_free(lam_arena *arena)
 	}
 }
 
+size_t lam_pages_cost(size_t size)
+{
+	/* Small buffers stay in small pages: a huge one takes 100 us to clear. */
+	return lam_round_up(bytes_of(size, 1), size >= HUGE_PAGE / 2 ? HUGE_PAGE : SMALL_PAGES);
+}
+
 void *lam_pages_reserve(lam_pages *pages, size_t size)
 {
-	if (pages->data && size <= pages->size)
-		return pages->data;
-	/* Small buffers stay in small pages: a huge one takes 100 us to clear. */
-	size_t unit = size >= HUGE_PAGE / 2 ? HUGE_PAGE : SMALL_PAGES;
-	size = lam_round_up(bytes_of(size, 1), unit);
+	return pages->data && size <= pages->size ? pages->data : lam_pages_fit(pages, size);
+}
+
+void *lam_pages_fit(lam_pages *pages, size_t size)
+{
+	size = lam_pages_cost(size);
 	void *data = pages->data ? mremap(pages->data, pages->size, size, MREMAP_MAYMOVE)
 				 : mmap(NULL, size, PROT_READ | PROT_WRITE,
 					MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (data == MAP_FAILED)
 		lam_cli_out_of_memory();
-	if (unit == HUGE_PAGE)
+	if (size >= HUGE_PAGE)
 		madvise(data, size, MADV_HUGEPAGE);
 	*pages = (lam_pages){ data, size };
 	return data;

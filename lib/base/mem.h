@@ -51,4 +51,7 @@ typedef struct {
 
 /* Makes room for `size` bytes and returns them. They may move, but keep their content. */
 void *lam_pages_reserve(lam_pages *pages, size_t size);
+/* The same, but it also gives back what is past that size. */
+void *lam_pages_fit(lam_pages *pages, size_t size);
+size_t lam_pages_cost(size_t size); /* what either takes from the system for that size */
 void lam_pages_free(lam_pages *pages);

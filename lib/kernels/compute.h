@@ -11,6 +11,7 @@ typedef struct {
 	bool exact;	   /* activations, keys and values stay binary32 */
 	lam_pages shared;  /* scratch space for the call in progress */
 	lam_pages private; /* the same, a part for each thread */
+	lam_pages spare;   /* for an op that makes several calls */
 } lam_compute;
 
 /* 0 threads is one per usable CPU. lam_compute_stop also takes one that failed to start. */
@@ -23,6 +24,8 @@ lam_matrix lam_matrix_of(const lam_type *type, const void *data, size_t rows, si
 
 /* Some of its rows. In panels, `first` is a multiple of 16. */
 lam_matrix lam_matrix_rows(const lam_matrix *matrix, size_t first, size_t count);
+
+size_t lam_matrix_size(const lam_matrix *matrix); /* in bytes */
 
 /* Decodes one row. */
 void lam_matrix_read(const lam_matrix *matrix, size_t row, float *out);

@@ -21,6 +21,14 @@ lam_matrix lam_matrix_rows(const lam_matrix *matrix, size_t first, size_t count)
 	return part;
 }
 
+size_t lam_matrix_size(const lam_matrix *matrix)
+{
+	return matrix->stride * (matrix->layout == LAM_COLUMNS ? matrix->cols
+				 : matrix->layout == LAM_PANELS
+					 ? lam_ceil_div(matrix->rows, LAM_PANEL_ROWS)
+					 : matrix->rows);
+}
+
 void lam_matrix_read(const lam_matrix *matrix, size_t row, float *out)
 {
 	const lam_type *type = matrix->type;

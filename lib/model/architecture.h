@@ -13,7 +13,8 @@ typedef struct lam_row {
 	/* Each names the latest result with that label, in this layer or before; "a|b", the latest
 	 * with either. */
 	const char *inputs[LAM_MAX_INPUTS];
-	/* Its weights' name within the layer, less ".weight" and ".bias". */
+	/* Its weights' name within the layer, less ".weight" and ".bias". In a folder's layers,
+	 * "a|b" is whichever is there. */
 	const char *gguf, *folder;
 
 	size_t width;  /* LAM_SETTING of a size: of a product's result, or of what a norm takes at
@@ -58,6 +59,9 @@ size_t lam_bind_width(const lam_binder *b, const lam_node *node, size_t otherwis
 
 /* Adds the tensor named by the row and a suffix to the node's weights. `weight` has the shape. */
 void lam_bind_weight(lam_binder *b, lam_node *node, const char *suffix, lam_weight weight);
+
+/* Whether there is a tensor of that name. */
+bool lam_bind_has(const lam_binder *b, const char *suffix);
 
 /* Lays out the nodes of a model whose architecture and settings are known. */
 void lam_bind(lam_model *model);

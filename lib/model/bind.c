@@ -11,6 +11,18 @@ size_t lam_bind_width(const lam_binder *b, const lam_node *node, size_t otherwis
 	return b->row->width ? SETTING(size_t, node->settings, b->row->width) : otherwise;
 }
 
+static const char *name_in_layer(const lam_binder *b, const char *names, const char *suffix)
+{
+	lam_model *m = b->model;
+	int length = (int)strcspn(names, "|");
+	const char *name =
+		lam_arena_format(&m->arena, "%s%s.%d.%.*s%s", b->prefix,
+				 m->architecture->layer_name, b->layer, length, names, suffix);
+	return !names[length] || lam_source_find(m->source, name)
+		       ? name
+		       : name_in_layer(b, names + length + 1, suffix);
+}
+
 static void name_weight(const lam_binder *b, const lam_row *row, const char *suffix, lam_weight *w)
 {
 	lam_model *m = b->model;
@@ -21,12 +33,17 @@ static void name_weight(const lam_binder *b, const lam_row *row, const char *suf
 	} else {
 		w->role = lam_arena_format(&m->arena, "blk.%d.%s%s", b->layer, row->gguf, suffix);
 		if (!m->source->gguf)
-			w->name = lam_arena_format(&m->arena, "%s%s.%d.%s%s", b->prefix,
-						   m->architecture->layer_name, b->layer,
-						   row->folder, suffix);
+			w->name = name_in_layer(b, row->folder, suffix);
 	}
 	w->name = m->source->gguf ? w->role : w->name;
 	w->tensor = lam_source_find(m->source, w->name);
+}
+
+bool lam_bind_has(const lam_binder *b, const char *suffix)
+{
+	lam_weight w = { 0 };
+	name_weight(b, b->row, suffix, &w);
+	return w.tensor;
 }
 
 void lam_bind_weight(lam_binder *b, lam_node *node, const char *suffix, lam_weight w)

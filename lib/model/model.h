@@ -17,6 +17,7 @@ typedef struct {
 	bool optional;
 	bool transposed;	  /* the container has a row for each input */
 	bool borrowed;		  /* it is another op's too: a tied head */
+	bool halved;		  /* each matrix is used as its upper and its lower half */
 	const lam_tensor *tensor; /* NULL if there is none */
 
 	/* By its rank, lam_model_load sets one of these. */

@@ -14,6 +14,7 @@ typedef struct {
 	/* For attention: the keys and values of every position up to the last token's. Without it,
 	 * in[1] and in[2] hold those, from position 0. */
 	const lam_kv *kv;
+	struct lam_store *store; /* for experts that are not read through their mapping */
 } lam_call;
 
 struct lam_binder;
@@ -35,6 +36,7 @@ extern const lam_op lam_op_embed, /* factor * weight[id] */
 	lam_op_copy,		  /* x */
 	lam_op_slice,		  /* part `factor` of x, cut into parts of the node's width */
 	lam_op_add,		  /* a + factor * b */
+	lam_op_scale,		  /* factor * x */
 	lam_op_activation,	  /* activation(x), times a second input if there is one */
 	lam_op_rms_norm,	  /* on each run of as many channels as the weight has */
 	lam_op_layer_norm,	  /* the same, with the mean taken off and a bias */

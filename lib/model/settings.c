@@ -77,6 +77,7 @@ void lam_read_decoder(lam_config *c, lam_settings *s)
 		lam_config_fail(c, "the norms' epsilon is negative");
 	s->tied = !c->root || lam_config_number(c, NULL, "tie_word_embeddings", s->tied) != 0;
 	s->embedding_scale = s->residual_scale = 1;
+	s->has_ffn = true;
 	read_activation(c, s);
 	read_heads(c, s);
 }

@@ -21,14 +21,17 @@ typedef struct {
 	size_t heads, kv_heads, head_size;
 	size_t query_width, key_width; /* heads and kv_heads, times head_size */
 	size_t window;		       /* the positions that a query sees; 0 for all */
+	size_t experts, experts_used, expert_width;
 	float epsilon;
 	float attention_scale;
-	float embedding_scale, residual_scale;
+	float embedding_scale, residual_scale, logit_scale;
 	lam_activation activation;
 	lam_rope_settings rope;
 	bool tied;	  /* the embedding serves as the head, if there is no other */
 	bool interleaved; /* q and k come out of their matrices with RoPE's pairs adjacent */
 	bool learned_positions;
+	bool has_ffn, has_experts;
+	bool renormalizes; /* the chosen experts' weights add up to 1 */
 } lam_settings;
 
 /* How a table of ops names one of these. 0 is none. */

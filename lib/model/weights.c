@@ -1,4 +1,5 @@
 /* weights.c: holding the tensors against what the ops expect, and making them ready for use. */
+#include "base/panels.h"
 #include "kernels/compute.h"
 #include "model/model.h"
 
@@ -42,6 +43,9 @@ static void check_weight(const lam_weight *w, lam_lines *faults)
 		   (t->panels && w->rank == 1)) {
 		lam_lines_add(faults, "tensor %s has the type %s, which is not implemented",
 			      w->name, t->type->name);
+	} else if (w->halved && t->panels && w->shape[1] / 2 % LAM_PANEL_ROWS) {
+		lam_lines_add(faults, "tensor %s is packed with both its halves in one panel",
+			      w->name);
 	} else if (!t->data && !t->source->faults) {
 		lam_lines_add(faults, "tensor %s cannot be mapped", w->name);
 	}

@@ -2,6 +2,7 @@
 
 architectures/   a file for each family: its tensors, its forward pass, and its MODELS
 decoder.py       what the families share
+mixture.py       what those with experts share
 blocks.py        random weights of every block type
 vocabulary.py    the tokenizer that all the tiny models have
 files.py         folders as transformers writes them, and GGUFs as llama.cpp's converter does

@@ -28,10 +28,10 @@ const lam_row lam_llama_attention[] = {
 };
 
 const lam_row lam_llama_ffn[] = {
-	{ "ffn_gate", &lam_op_linear,     { "ffn_norm" }, "ffn_gate", "mlp.gate_proj", LAM_SETTING(ffn_width) },
-	{ "ffn_up",   &lam_op_linear,     { "ffn_norm" }, "ffn_up",   "mlp.up_proj",   LAM_SETTING(ffn_width) },
-	{ "ffn_act",  &lam_op_activation, { "ffn_gate", "ffn_up" } },
-	{ "ffn_out",  &lam_op_linear,     { "ffn_act" },  "ffn_down", "mlp.down_proj" },
+	{ "ffn_gate", &lam_op_linear,     { "ffn_norm" }, "ffn_gate", "mlp.gate_proj", LAM_SETTING(ffn_width), .when = LAM_SETTING(has_ffn) },
+	{ "ffn_up",   &lam_op_linear,     { "ffn_norm" }, "ffn_up",   "mlp.up_proj",   LAM_SETTING(ffn_width), .when = LAM_SETTING(has_ffn) },
+	{ "ffn_act",  &lam_op_activation, { "ffn_gate", "ffn_up" }, .when = LAM_SETTING(has_ffn) },
+	{ "ffn_out",  &lam_op_linear,     { "ffn_act" },  "ffn_down", "mlp.down_proj", .when = LAM_SETTING(has_ffn) },
 	{ 0 },
 };
 
@@ -49,7 +49,7 @@ const lam_row lam_llama_head[] = {
 
 void lam_llama_read(lam_config *c, lam_settings *s)
 {
-	s->epsilon = 1e-6f;
+	s->epsilon = s->epsilon > 0 ? s->epsilon : 1e-6f;
 	s->context = s->context ? s->context : 2048;
 	lam_read_decoder(c, s);
 	lam_read_rope(c, s, 10000);

@@ -9,4 +9,6 @@ extern const lam_row lam_llama_embedding[], /* to "output" */
 	lam_llama_ffn[],		    /* to "ffn_out" */
 	lam_llama_output[], lam_llama_head[];
 
+extern const lam_row lam_qwen3_head_norms[]; /* "q_norm" and "k_norm", on each head */
+
 void lam_llama_read(lam_config *c, lam_settings *s);

@@ -2,7 +2,7 @@
 #include "model/architectures/llama.h"
 
 /* clang-format off */
-static const lam_row head_norms[] = {
+const lam_row lam_qwen3_head_norms[] = {
 	{ "q_norm", &lam_op_rms_norm, { "q" }, "attn_q_norm", "self_attn.q_norm", LAM_SETTING(head_size) },
 	{ "k_norm", &lam_op_rms_norm, { "k" }, "attn_k_norm", "self_attn.k_norm", LAM_SETTING(head_size) },
 	{ 0 },
@@ -47,7 +47,7 @@ static const lam_architecture qwen3 = {
 	.layer_name = "layers",
 	.read = read_qwen3,
 	.embedding = lam_llama_embedding,
-	.layer = { lam_llama_projections, head_norms, lam_llama_attention, lam_llama_ffn,
+	.layer = { lam_llama_projections, lam_qwen3_head_norms, lam_llama_attention, lam_llama_ffn,
 		   lam_llama_output },
 	.head = lam_llama_head,
 };

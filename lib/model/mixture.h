@@ -1,0 +1,33 @@
+/* mixture.h: the ops of a mixture of experts, and what others need to know of them. */
+#pragma once
+
+#include "experts/store.h"
+#include "model/architecture.h"
+
+/* Takes the router's logits, and gives their softmax for the largest few and zero for the rest. */
+extern const lam_op lam_op_route;
+
+/* Takes x and those weights, and gives the sum of weight * down(activation(gate x) * up x) over
+ * the experts whose weight is not zero, in ascending order. In its row `gguf` is "ffn", and
+ * `folder` is what comes before "experts." in a name. */
+extern const lam_op lam_op_experts;
+
+/* Reads how many experts there are, how many a token uses and how wide each is. What `s` holds
+ * beforehand is the default. */
+void lam_read_mixture(lam_config *c, lam_settings *s);
+
+/* Writes the indices of the `count` largest of n values, the largest first; of equals, the first.
+ */
+void lam_largest(const float *values, size_t n, uint32_t *indices, size_t count);
+
+/* Lists the experts that one token's row of weights chooses, and returns how many. */
+size_t lam_chosen(const float *weights, size_t experts, uint32_t *chosen);
+
+/* One expert of a loaded node, however its container stores them. */
+lam_expert lam_expert_of(const lam_node *node, uint32_t id);
+
+/* The bytes of compute->spare that a node uses. */
+size_t lam_experts_scratch(const lam_node *node, size_t tokens);
+
+/* The op's `bind`. */
+void lam_bind_experts(lam_binder *b, lam_node *node);
