@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/mem.h"
+#include "formats/stream.h"
 
 enum { LONGEST_WORD = 24 };
 
@@ -95,6 +96,9 @@ static bool take_word(lam_ids_reader *r, const char *word, lam_err *err)
 			return lam_fail(err, "a ? must follow an id, and stand once on a line");
 		return r->drafting = true;
 	}
+	if (lam_stream_recognizes(lam_str_of(word)))
+		return lam_fail(err,
+				"a stream of tensors, not token ids; are the stages in order?");
 	size_t id;
 	if (!parse_number(word, &id))
 		return lam_fail(err, "\"%s\" is not a token id (token-encode makes ids from text)",
@@ -111,7 +115,7 @@ static bool take_word(lam_ids_reader *r, const char *word, lam_err *err)
 static bool read_line(lam_ids_reader *r, lam_err *err)
 {
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
-	char word[LONGEST_WORD + 1];
+	char word[LONGEST_WORD + 1] = "";
 	r->line_number++;
 	while (next_word(r, word)) {
 		bool marked = r->line_number == 1 && lam_starts_with(word, byte_order_mark);
