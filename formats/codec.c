@@ -111,8 +111,5 @@ bool lam_chunk_decode(const lam_tensor *tensor, lam_chunk *chunk, const lam_code
 	if (!has_size(stored, chunk->size, err))
 		return false;
 	chunk->values = (const uint8_t *)stored.data;
-	if (turns == 0)
-		return true;
-	void *out = lam_chunk_room(tensor, chunk, err);
-	return out && memcpy(out, stored.data, stored.size);
+	return turns == 0 || lam_chunk_keep(tensor, chunk, err);
 }

@@ -86,6 +86,13 @@ void *lam_chunk_room(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
 	return room;
 }
 
+bool lam_chunk_keep(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
+{
+	const void *values = chunk->values;
+	void *room = lam_chunk_room(tensor, chunk, err);
+	return room && (room == values || memcpy(room, values, chunk->size));
+}
+
 void lam_chunk_cache_free(lam_chunk_cache *cache)
 {
 	free(cache->held);
@@ -189,6 +196,8 @@ static void swap_bytes(void *values, size_t count, size_t size)
 bool lam_grid_read(const lam_tensor *tensor, size_t first, size_t count, void *out, lam_err *err)
 {
 	const lam_grid *grid = tensor->private;
+	if (grid->compute)
+		return grid->compute(tensor, first, count, out, err);
 	size_t size = tensor->type->bytes, start[LAM_MAX_RANK], extent[LAM_MAX_RANK];
 	for (size_t done = 0; done < count; done += lam_volume(tensor->rank, extent)) {
 		leading_box(tensor, first + done, count - done, start, extent);
@@ -203,6 +212,8 @@ bool lam_grid_read(const lam_tensor *tensor, size_t first, size_t count, void *o
 static bool chunks_are_runs(const lam_tensor *tensor)
 {
 	const lam_grid *grid = tensor->private;
+	if (grid->compute)
+		return false;
 	for (int d = 1; d < tensor->rank; d++)
 		if (!grid->clipped && grid->chunk[d] > tensor->shape[d])
 			return false;

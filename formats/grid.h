@@ -39,6 +39,9 @@ typedef struct {
 	/* Sets `values`: to lam_chunk_room, filled in, or to bytes that last until the next fetch.
 	 */
 	bool (*fetch)(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err);
+	/* Or instead of all this, for values that are worked out from another grid's: the read. */
+	bool (*compute)(const lam_tensor *tensor, size_t first, size_t count, void *out,
+			lam_err *err);
 	void *private; /* the format's own */
 } lam_grid;
 
@@ -56,6 +59,10 @@ void lam_grid_runs(const lam_tensor *tensor, size_t size, size_t *chunk_shape);
 
 /* For a fetch: returns room to decode the chunk into, which becomes its `values`; or NULL. */
 void *lam_chunk_room(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err);
+
+/* For a fetch: moves the values into that room, unless they are there. */
+bool lam_chunk_keep(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err);
+
 void lam_chunk_cache_free(lam_chunk_cache *cache);
 
 bool lam_grid_read(const lam_tensor *tensor, size_t first, size_t count, void *out, lam_err *err);

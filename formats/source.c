@@ -9,7 +9,8 @@
 /* The first row to recognize a path opens it. Safetensors has no magic number, so it stays last. */
 static const lam_format_row *const formats[] = {
 	&lam_gguf_format, &lam_tet_format,	   &lam_stream_format,	    &lam_npy_format,
-	&lam_bst1_format, &lam_bst1_folder_format, &lam_safetensors_format,
+	&lam_bst1_format, &lam_zarr_format,	   &lam_bst1_folder_format, &lam_netcdf_format,
+	&lam_hdf5_format, &lam_safetensors_format,
 };
 
 static int by_name(const void *a, const void *b)

@@ -119,4 +119,5 @@ bool lam_source_tolerate(lam_source *source, const lam_err *err);
 bool lam_source_check_overlap(lam_source *source, size_t first, lam_err *err);
 
 extern const lam_format_row lam_gguf_format, lam_safetensors_format, lam_stream_format,
-	lam_npy_format, lam_bst1_format, lam_bst1_folder_format, lam_tet_format;
+	lam_npy_format, lam_bst1_format, lam_bst1_folder_format, lam_tet_format, lam_zarr_format,
+	lam_hdf5_format, lam_netcdf_format;
