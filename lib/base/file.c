@@ -144,6 +144,14 @@ void lam_file_close(lam_file *file)
 	free(file);
 }
 
+void lam_file_forget(const lam_file *file, const uint8_t *data, size_t size)
+{
+	size_t before = LAM_MIN((uintptr_t)data % LAM_MAP_GRAIN, (size_t)(data - file->data));
+	size_t after = LAM_MIN(-(uintptr_t)(data + size) % LAM_MAP_GRAIN,
+			       (size_t)(file->data + file->size - (data + size)));
+	madvise((void *)(data - before), before + size + after, MADV_DONTNEED);
+}
+
 bool lam_file_is_open(const struct stat *which)
 {
 	pthread_mutex_lock(&open_files_lock);

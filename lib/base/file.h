@@ -25,6 +25,12 @@ lam_file *lam_file_adopt(int fd, const char *path, lam_err *err);
 
 void lam_file_close(lam_file *file); /* takes NULL */
 
+/* Touching one byte of a file may map as much as this around it, which counts as our memory. */
+enum { LAM_MAP_GRAIN = 2 << 20 };
+
+/* Unmaps what touching these bytes mapped. They can still be read. */
+void lam_file_forget(const lam_file *file, const uint8_t *data, size_t size);
+
 static inline lam_str lam_file_bytes(const lam_file *file)
 {
 	return (lam_str){ (const char *)file->data, file->size };

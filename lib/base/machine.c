@@ -72,3 +72,47 @@ int lam_usable_cpus(void)
 	lam_cgroup_visit("cpu", "cpu.cfs_quota_us", apply_quota, &cpus);
 	return (int)fmax(cpus, 1);
 }
+
+/* The number that follows `key` at the start of a line, or 0. */
+static uint64_t field(const char *folder, const char *file, const char *key)
+{
+	char line[256], *path = lam_format("%s/%s", folder, file);
+	uint64_t value = 0;
+	FILE *in = fopen(path, "re");
+	while (in && !value && fgets(line, sizeof line, in))
+		if (lam_starts_with(line, key))
+			value = strtoull(line + strlen(key), NULL, 10);
+	if (in)
+		fclose(in);
+	free(path);
+	return value;
+}
+
+/* No limit reads "max" in version 2, and as nearly 2^63 in version 1. */
+static void apply_limit(const char *folder, const char *line, void *context)
+{
+	static const char *const unevictable[] = { "anon ", "shmem ", "total_rss ",
+						   "total_shmem " };
+	uint64_t *bytes = context, limit = strtoull(line, NULL, 10), used[LAM_COUNT(unevictable)];
+	if (limit == 0 || limit >> 60)
+		return;
+	for (size_t i = 0; i < LAM_COUNT(unevictable); i++)
+		used[i] = field(folder, "memory.stat", unevictable[i]);
+	limit -= LAM_MIN(limit, LAM_MAX(used[0] + used[1], used[2] + used[3]));
+	*bytes = LAM_MIN(*bytes, limit);
+}
+
+uint64_t lam_usable_memory(void)
+{
+	uint64_t bytes = field("/proc", "meminfo", "MemAvailable:") << 10;
+	bytes = bytes ? bytes : UINT64_MAX;
+	lam_cgroup_visit("", "memory.max", apply_limit, &bytes);
+	lam_cgroup_visit("", "memory.high", apply_limit, &bytes);
+	lam_cgroup_visit("memory", "memory.limit_in_bytes", apply_limit, &bytes);
+	return bytes;
+}
+
+uint64_t lam_own_memory(const char *key)
+{
+	return field("/proc/self", "status", key) << 10;
+}
