@@ -6,14 +6,11 @@ enum {
 	SLOTS = 1 << 13,    /* of the index from a token to its latest place */
 	LONGEST_MATCH = 32, /* a longer one is no better evidence */
 	MOST_PLACES = 1024, /* of the last token that are tried, the latest first */
-	CHEAP_DRAFTS = 5,   /* up to here a pass is still bound by memory */
 	GRADES = 7,	    /* of matches, by length */
 };
 
-/* What is believed at the start: how often a match of each grade goes on, and the cost of a draft
- * as a share of a plain pass. */
+/* What is believed at the start: how often a match of each grade goes on. */
 static const double usual_trust[GRADES] = { 0.1, 0.2, 0.35, 0.5, 0.6, 0.75, 0.9 };
-static const double usual_cost = 0.1;
 
 struct lam_drafter {
 	/* Places count from 1, so that 0 ends a chain. */
@@ -27,7 +24,6 @@ struct lam_drafter {
 	size_t match;  /* how many tokens before it equal the text's last ones */
 
 	double trust[GRADES], evidence[GRADES];
-	double plain_seconds, cost;
 };
 
 lam_drafter *lam_drafter_open(void)
@@ -37,7 +33,6 @@ lam_drafter *lam_drafter_open(void)
 		d->trust[grade] = usual_trust[grade];
 		d->evidence[grade] = 4;
 	}
-	d->cost = usual_cost;
 	return d;
 }
 
@@ -118,41 +113,17 @@ void lam_drafter_learn(lam_drafter *drafter, const int32_t *text, size_t count)
 	find_source(d, text, d->source ? d->source + 1 : 0);
 }
 
-/* What a pass with drafts costs beyond a plain one, in units of the cost of one. */
-static double load_of(size_t drafts)
-{
-	return (double)(drafts + (drafts > CHEAP_DRAFTS ? drafts - CHEAP_DRAFTS : 0));
-}
-
-/* A step towards a measurement, bounded so that one interruption of the model counts for little. */
-static double nudge(double estimate, double measured)
-{
-	return estimate + (LAM_MIN(LAM_MAX(measured, 0), 2 * estimate) - estimate) / 4;
-}
-
-void lam_drafter_time(lam_drafter *drafter, size_t drafts, double seconds)
-{
-	lam_drafter *d = drafter;
-	if (!drafts) {
-		d->plain_seconds = d->plain_seconds ? nudge(d->plain_seconds, seconds) : seconds;
-		d->cost +=
-			(usual_cost - d->cost) / 256; /* or a high cost would never be retested */
-	} else if (d->plain_seconds) {
-		double cost = (seconds / d->plain_seconds - 1) / load_of(drafts);
-		d->cost = LAM_MAX(nudge(d->cost, cost), 0.02);
-	}
-}
-
-size_t lam_drafter_guess(const lam_drafter *drafter, int32_t *text, size_t count, size_t room)
+size_t lam_drafter_guess(const lam_drafter *drafter, const lam_pass_cost *cost, int32_t *text,
+			 size_t count, size_t room)
 {
 	const lam_drafter *d = drafter;
-	double all_right = 1, tokens = 1, best_rate = 1.05; /* a margin for what we do not know */
+	double all_right = 1, tokens = 1, best_rate = 1.12; /* a margin for what we do not know */
 	size_t best = 0;
 	for (size_t i = 0; d->source && i < LAM_MIN(room, LAM_MAX_DRAFTS); i++) {
 		text[count + i] = text[d->source + i];
 		all_right *= d->trust[grade_of(d->match + i)];
 		tokens += all_right;
-		double rate = tokens / (1 + d->cost * load_of(i + 1));
+		double rate = tokens / lam_pass_cost_of(cost, i + 1);
 		if (rate > best_rate) {
 			best_rate = rate;
 			best = i + 1;

@@ -2,12 +2,13 @@
  *
  * Where the end of the text has occurred before, what followed it then is the guess. Every token
  * that is drawn tests the guess that was made for it, sent or not, so the drafter learns at no cost
- * how far to trust a match of each length. It also times the model's passes, and sends only as many
- * drafts as are likely to pay. None of this can change which tokens are drawn. */
+ * how far to trust a match of each length. It sends only as many drafts as are likely to pay for
+ * their cost. None of this can change which tokens are drawn. */
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
+
+#include "text/pass_cost.h"
 
 enum { LAM_MAX_DRAFTS = 23 };
 
@@ -22,8 +23,6 @@ void lam_drafter_read(lam_drafter *drafter, const int32_t *text, size_t count, s
 /* Takes in the text's last token, which was just drawn. */
 void lam_drafter_learn(lam_drafter *drafter, const int32_t *text, size_t count);
 
-/* Takes in how long a pass over one token and `drafts` more took. */
-void lam_drafter_time(lam_drafter *drafter, size_t drafts, double seconds);
-
 /* Writes up to `room` drafts after the text's end, and returns how many to send. */
-size_t lam_drafter_guess(const lam_drafter *drafter, int32_t *text, size_t count, size_t room);
+size_t lam_drafter_guess(const lam_drafter *drafter, const lam_pass_cost *cost, int32_t *text,
+			 size_t count, size_t room);

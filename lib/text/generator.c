@@ -15,6 +15,7 @@ struct lam_generator {
 	lam_stream_reader *stream;
 	lam_sampler *sampler;
 	lam_drafter *drafter;
+	lam_pass_cost cost;
 
 	int32_t *text; /* the sequence so far, from position `start` on */
 	size_t start, count, capacity;
@@ -36,7 +37,8 @@ lam_generator *lam_generator_open(const lam_source *source, const lam_vocab *voc
 			      how,
 			      lam_stream_reader_open(STDIN_FILENO, input),
 			      lam_sampler_open(&how->sampling, kernels),
-			      lam_drafter_open() };
+			      lam_drafter_open(),
+			      lam_usual_pass_cost };
 	for (int32_t id = 0; how->ignores_end && (size_t)id < lam_vocab_size(vocab); id++)
 		if (lam_vocab_ends_text(vocab, id))
 			lam_sampler_ban(g->sampler, id);
@@ -163,8 +165,8 @@ static bool feed_token(lam_generator *g, size_t context, const lam_outcome *o, l
 {
 	size_t room =
 		LAM_MIN(context - (g->start + g->count), (size_t)g->how->limit - o->tokens - 1);
-	size_t drafts =
-		g->how->never_drafts ? 0 : lam_drafter_guess(g->drafter, g->text, g->count, room);
+	size_t drafts = lam_drafter_guess(g->drafter, &g->cost, g->text, g->count,
+					  g->how->never_drafts ? 0 : room);
 	size_t at = g->count - 1;
 	return feed(g, at,
 		    (lam_ids_line){ .ids = g->text + at, .count = 1 + drafts, .drafts = drafts },
@@ -186,7 +188,7 @@ bool lam_generator_answer(lam_generator *generator, lam_answer *answer, lam_outc
 			break;
 		}
 		if (o->passes) {
-			lam_drafter_time(g->drafter, frame->drafts, lam_seconds() - g->fed_at);
+			lam_pass_cost_learn(&g->cost, frame->drafts, lam_seconds() - g->fed_at);
 		} else {
 			o->prompt_tokens = g->start + g->count - frame->drafts;
 			o->first_seconds = lam_seconds() - began;
