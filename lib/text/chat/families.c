@@ -38,8 +38,9 @@ static void drop_gemma_thoughts(lam_str reply, lam_buffer *out)
 
 #define CHATML		TURNS("<|im_start|>", "\n{}<|im_end|>\n", "assistant")
 #define CHATML_REPLY	"<|im_start|>assistant\n"
-#define CHATML_SIGN	CHATML_REPLY "'", "!trim", "!think", "!<functions>"
-#define QWEN3_SIGNS	"last_query_index", "split('</think>')", "!trim", "!bos_token"
+#define CHATML_SIGN	CHATML_REPLY "'", "!trim", "!think", "!<functions>", "!vision", \
+			"!system_message = '"
+#define QWEN3_SIGNS	"last_query_index", "split('</think>')", "!trim", "!bos_token", "!endgeneration"
 
 #define LLAMA3		TURNS("<|start_header_id|>", "<|end_header_id|>\n\n{}<|eot_id|>", "assistant")
 #define LLAMA3_REPLY	"<|start_header_id|>assistant<|end_header_id|>\n\n"
@@ -65,7 +66,8 @@ static void drop_gemma_thoughts(lam_str reply, lam_buffer *out)
 			"!<|end|>", "!{{ eos_token }}{% for"
 
 #define DEEPSEEK	{ "{}", "<｜User｜>{}", "<｜Assistant｜>{}<｜end▁of▁sentence｜>" }
-#define DEEPSEEK_SIGNS	"'<｜User｜>' + message['content']", "split('</think>')", "!thinking"
+#define DEEPSEEK_SIGNS	"'<｜User｜>' + message['content']", "split('</think>')", "!thinking", \
+			"!'<｜User｜>' + message['content'] + '<｜end"
 #define DEEPSEEK_RULES	LAM_CHAT_ALTERNATES, .drop_thoughts = drop_deepseek_thoughts
 
 const lam_chat_family lam_chat_families[] = {

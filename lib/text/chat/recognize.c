@@ -43,8 +43,8 @@ static bool fits(const lam_chat_family *family, lam_str template)
 	return family->signs[0];
 }
 
-/* A template that speaks of who the model is, in any other way than we can read, is not guessed at.
- */
+/* A template that tells the model who it is, in a way that we cannot read, is not guessed at.
+ * Qwen's text about tools begins with the same words, and is printed only with tools. */
 static bool hides_default(const lam_chat_family *family, lam_str template)
 {
 	lam_buffer text = { 0 };
