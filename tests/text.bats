@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # token-encode and token-decode on plain text.
+# shellcheck disable=SC2094 # cmp only reads
 load common
 
 setup_file() {
@@ -82,6 +83,13 @@ round_trip() {
 	same "$(token-encode "$model" --no-bos sure | token-decode "$model")" ' sure'
 }
 
+@test "legacy: false puts no space after a marker, as in transformers" {
+	cp -r "$FILES/llama2" .
+	same "$(token-encode llama2 --special 'a</s>b' | token-decode llama2 --special)" '<s>a</s> b'
+	echo '{"legacy": false}' >llama2/tokenizer_config.json
+	same "$(token-encode llama2 --special 'a</s>b' | token-decode llama2 --special)" '<s>a</s>b'
+}
+
 @test "token-decode prints each line at once, but never part of a character" {
 	mkfifo ids
 	token-decode "$FILES/scored.gguf" <ids >out 3>&- &
@@ -100,8 +108,9 @@ round_trip() {
 }
 
 @test "a model's text cannot steer a terminal" {
-	token-encode "$FILES/gpt-2" $'a\e[2Jb' >ids
-	same "$(script -qc 'token-decode "$FILES/gpt-2" <ids' /dev/null </dev/null)" $'a\\x1b[2Jb\r'
+	ln -s "$FILES/gpt-2" model
+	token-encode model $'a\e[2Jb' >ids
+	same "$(script -qc "token-decode model <ids" /dev/null </dev/null)" $'a\\x1b[2Jb\r'
 }
 
 @test "tokenizer.json reads the same however it was saved" {

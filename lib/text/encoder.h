@@ -14,12 +14,19 @@ typedef struct {
 	size_t count, capacity;
 } lam_tokens;
 
+/* Returns room for `more` ids at the end. The caller adds what it wrote there to `count`. */
+static inline int32_t *lam_tokens_room(lam_tokens *tokens, size_t more)
+{
+	if (more > tokens->capacity - tokens->count)
+		tokens->ids = lam_grow(tokens->ids, &tokens->capacity, tokens->count + more,
+				       sizeof *tokens->ids);
+	return tokens->ids + tokens->count;
+}
+
 static inline void lam_tokens_add(lam_tokens *tokens, int32_t id)
 {
-	if (tokens->count == tokens->capacity)
-		tokens->ids =
-			lam_grow(tokens->ids, &tokens->capacity, tokens->count + 1, sizeof id);
-	tokens->ids[tokens->count++] = id;
+	*lam_tokens_room(tokens, 1) = id;
+	tokens->count++;
 }
 
 typedef struct {

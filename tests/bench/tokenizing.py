@@ -1,7 +1,7 @@
 """Tokenizing on one thread, beside llama.cpp and `tokenizers`; and the token tools' start-up.
 
-Lamina is timed as a whole process, which loads its vocabulary and prints its ids. The peers are
-timed on the call alone, with their vocabularies already loaded.
+Lamina is timed as a whole process, which loads its vocabulary and prints its ids. So is
+llama-tokenize; the libraries are timed on the call alone, with their vocabularies already loaded.
 """
 
 import os
@@ -11,11 +11,11 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from bench.harness import clocked, compare, timed, tool
+from bench.harness import clocked, compare, measure, report, timed, tool
 from oracle import real, tokens
 from text.corpus import mixed
 
-SIZE = 4 << 20
+SIZE = 2 << 20
 
 
 def real_text(paths):
@@ -37,19 +37,25 @@ def throughput(name, peer, scratch):
     for kind, text in texts().items():
         data = text.encode()
         (scratch / "text").write_bytes(data)
+        whole = real.llama_tool("llama-tokenize"), "-m", model, "--ids", "--no-escape", "--stdin"
         contenders = {
             "lamina": timed(tool("token-encode"), model, stdin=scratch / "text"),
-            "llama.cpp": clocked(lambda data=data: tokens.llama_encode(vocab, data)),
+            "llama-tokenize": timed(*whole, stdin=scratch / "text"),
+            "libllama": clocked(lambda data=data: tokens.llama_encode(vocab, data)),
             "tokenizers": clocked(lambda text=text: peer.encode_batch_fast([text])),
         }
-        size = len(data) / 1e6
-        compare(f"{name}, {size:.1f} MB of {kind}", contenders, size, "MB/s", warm_up=False)
+        size, results = len(data) / 1e6, measure(contenders, warm_up=False)
+        report(f"{name}, {size:.1f} MB of {kind}", results, size, "MB/s")
+        ours = results.pop("lamina").median
+        print("  lamina is", ", ".join(f"{r.median / ours:.1f}x {n}" for n, r in results.items()))
 
 
 def start_up(name, peer, scratch):
     model = tokens.vocabulary(name)
     peer.save(str(scratch / "tokenizer.json"))
-    contenders = {"llama-tokenize": timed(real.llama_tool("llama-tokenize"), "-m", model, "-p", "Hi")}
+    contenders = {
+        "llama-tokenize": timed(real.llama_tool("llama-tokenize"), "-m", model, "-p", "Hi")
+    }
     for form, path in {"GGUF": model, "JSON": scratch}.items():
         contenders[f"lamina encode, {form}"] = timed(tool("token-encode"), path, "Hi")
         contenders[f"lamina decode, {form}"] = timed(tool("token-decode"), path)

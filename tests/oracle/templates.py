@@ -19,14 +19,16 @@ from text import chats, vocabularies
 
 TRL = "trl-1.21.0"
 EPOCH = 1_700_000_000
-MUST_FIT = """
-smollm2 tinyllama llama3 llama3_1 llama3_2 mistral mistral_v3 mistral_7b_v0_3 mistral_nemo qwen2
-qwen2_5 qwen3 qwen3_v2 qwen3_instruct_2507 qwen3_thinking_2507 qwen3_coder gemma gemma3 gemma4
-gemma4_v5 gemma4_v10 deepseek_r1_distill deepseek_r1_distill_v2 meta-llama-Llama-3.3-70B-Instruct
-Qwen-Qwen3-0.6B google-gemma-4-31B-it ibm-granite-granite-3.3-2B-Instruct ibm-granite-granite-4.0
-ibm-granite-granite-4.1 MISTRAL_INSTRUCT_CHAT_TEMPLATE
-mistralai/Mistral-Large-Instruct-2411 ibm-granite/granite-3.0-8b-instruct llama2 olmoe tulu
-""".split()
+MUST_FIT = [
+    "smollm2", "tinyllama", "llama3", "llama3_1", "llama3_2", "mistral", "mistral_v3",
+    "mistral_7b_v0_3", "mistral_nemo", "qwen2", "qwen2_5", "qwen3", "qwen3_v2",
+    "qwen3_instruct_2507", "qwen3_thinking_2507", "qwen3_coder", "gemma", "gemma3", "gemma4",
+    "gemma4_v5", "gemma4_v10", "deepseek_r1_distill", "deepseek_r1_distill_v2",
+    "meta-llama-Llama-3.3-70B-Instruct", "Qwen-Qwen3-0.6B", "google-gemma-4-31B-it",
+    "ibm-granite-granite-3.3-2B-Instruct", "ibm-granite-granite-4.0", "ibm-granite-granite-4.1",
+    "MISTRAL_INSTRUCT_CHAT_TEMPLATE", "mistralai/Mistral-Large-Instruct-2411",
+    "ibm-granite/granite-3.0-8b-instruct", "llama2", "olmoe", "tulu",
+]  # fmt: skip
 
 
 class Pinned(datetime):

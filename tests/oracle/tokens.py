@@ -9,7 +9,6 @@ import tempfile
 from functools import partial
 
 import gguf
-
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers
 from tokenizers import pre_tokenizers as pre
 
@@ -69,7 +68,9 @@ def tokenizer(name):
             ]
         )
     kinds = zip(tokens, field("token_type"), strict=True)
-    made.add_tokens([AddedToken(t, normalized=False, special=k == 3) for t, k in kinds if k in (3, 4)])
+    made.add_tokens(
+        [AddedToken(t, normalized=False, special=k == 3) for t, k in kinds if k in (3, 4)]
+    )
     return made
 
 
@@ -106,7 +107,9 @@ def against_llama():
     text = normalizers.NFC().normalize_str(mixed(200_000, seed=4).replace("ſ", "s"))
     text = text.replace("</s>", "")
     for name in ("llama-spm", "gemma-4", "mpt", "starcoder", "refact", "qwen35", "command-r"):
-        agree(vocabulary(name), text, llama_encode(llama_vocabulary(vocabulary(name)), text.encode()))
+        agree(
+            vocabulary(name), text, llama_encode(llama_vocabulary(vocabulary(name)), text.encode())
+        )
 
 
 if __name__ == "__main__":

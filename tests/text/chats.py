@@ -1,10 +1,17 @@
 """Conversations to try templates on, and templates for the families that no package carries."""
 
-MARKERS = """
-<|im_start|> <|im_end|> <|start_header_id|> <|end_header_id|> <|eot_id|> <|start_of_role|>
-<|end_of_role|> <|end_of_text|> <start_of_turn> <end_of_turn> <|turn> <turn|> [INST] [/INST]
-<｜User｜> <｜Assistant｜> <｜end▁of▁sentence｜>
-""".split()
+import sys
+from pathlib import Path
+
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from tiny.vocabulary import TEMPLATE
+
+MARKERS = [
+    "<|im_start|>", "<|im_end|>", "<|start_header_id|>", "<|end_header_id|>", "<|eot_id|>",
+    "<|start_of_role|>", "<|end_of_role|>", "<|end_of_text|>", "<start_of_turn>", "<end_of_turn>",
+    "<|turn>", "<turn|>", "[INST]", "[/INST]", "<｜User｜>", "<｜Assistant｜>", "<｜end▁of▁sentence｜>",
+]  # fmt: skip
 THOUGHTS = "<think>\nHm.\n</think>\n\n <|channel>thought\nWell.<channel|>Yes. "
 
 
@@ -44,3 +51,19 @@ LLAMA2 = (
     "{% else %}{{ ' ' + content.strip() + ' ' + eos_token }}{% endif %}{% endfor %}"
 )
 TEMPLATES = {"tulu": TULU, "olmoe": "{{ bos_token }}" + TULU, "llama2": LLAMA2}
+
+
+def write(folder):
+    """A model folder with ChatML's template, where a token is a byte or a marker."""
+    letters = pre_tokenizers.ByteLevel.alphabet()
+    made = Tokenizer(models.BPE({letter: id for id, letter in enumerate(letters)}, []))
+    made.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    made.add_special_tokens(["<s>", "</s>", *(m for m in MARKERS if "｜" not in m)])
+    made.add_tokens([m for m in MARKERS if "｜" in m])
+    made.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text('{"bos_token": "<s>", "eos_token": "</s>"}')
+    (folder / "chat_template.jinja").write_text(TEMPLATE)
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]))

@@ -66,7 +66,9 @@ def build(model, normalizer=None, splits=(), added=(), around=None):
 
 def byte_level(*splits, regex=True, space=False, whole_words=False, **rest):
     last = pre.ByteLevel(add_prefix_space=space, use_regex=regex)
-    return build(models.BPE(*learnt(True), ignore_merges=whole_words), splits=[*splits, last], **rest)
+    return build(
+        models.BPE(*learnt(True), ignore_merges=whole_words), splits=[*splits, last], **rest
+    )
 
 
 def spaced(fallback=True, **rest):

@@ -33,6 +33,7 @@ static void drop_gemma_thoughts(lam_str reply, lam_buffer *out)
 }
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 #define TURNS(before, after, assistant) \
 	{ before "system" after, before "user" after, before assistant after }
 
@@ -142,4 +143,5 @@ const lam_chat_family lam_chat_families[] = {
 	  "{bos}", DEEPSEEK, "<｜Assistant｜>", DEEPSEEK_RULES },
 	{ NULL },
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 /* clang-format on */

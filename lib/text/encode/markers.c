@@ -84,6 +84,8 @@ const lam_marker *lam_markers_find(const lam_markers *markers, lam_str text, siz
 {
 	for (size_t i = *at; markers->sorted && i < text.size; i++) {
 		const size_t *first = &markers->first[(uint8_t)text.data[i]];
+		if (first[0] == first[1])
+			continue;
 		const lam_marker *found = longest(markers->sorted, (lam_span){ first[0], first[1] },
 						  lam_str_from(text, i));
 		if (found) {

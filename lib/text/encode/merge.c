@@ -26,10 +26,16 @@ typedef struct {
 	int32_t id;
 } pair;
 
+/* What stands for one byte of a word. */
+typedef struct {
+	char spelling[4];
+	uint32_t size;
+	int32_t id, fallback; /* the token so spelled, and the token <0xNN> */
+} letter;
+
 struct lam_merger {
 	const lam_vocab *vocab;
-	int32_t letters[256];  /* the token of each character that is one byte */
-	int32_t fallback[256]; /* the token <0xNN> */
+	letter letters[256];
 	lam_pages pairs;
 
 	lam_buffer spelled; /* the word, as the vocabulary spells it */
@@ -38,29 +44,26 @@ struct lam_merger {
 	size_t count, piece_capacity, tree_capacity;
 };
 
-/* Spells one byte, in at most three. */
-static size_t spell(const lam_vocab *vocab, uint8_t byte, char *out)
+static letter letter_of(const lam_vocab *vocab, uint8_t byte)
 {
+	letter l = byte == ' ' ? (letter){ LAM_METASPACE, 3 } : (letter){ { (char)byte }, 1 };
 	if (lam_vocab_has(vocab, LAM_RULE_BYTE_LEVEL))
-		return (size_t)utf8proc_encode_char((int32_t)lam_byte_letter(byte), (uint8_t *)out);
-	lam_str s = byte == ' ' ? lam_str_of(LAM_METASPACE) : (lam_str){ (const char *)&byte, 1 };
-	memcpy(out, s.data, s.size);
-	return s.size;
+		l.size = (uint32_t)utf8proc_encode_char((int32_t)lam_byte_letter(byte),
+							(uint8_t *)l.spelling);
+	l.id = lam_vocab_find(vocab, (lam_str){ l.spelling, l.size });
+	l.fallback = LAM_NO_TOKEN;
+	return l;
 }
 
 lam_merger *lam_merger_open(const lam_vocab *vocab)
 {
 	lam_merger *m = lam_alloc(1, sizeof *m);
 	m->vocab = vocab;
-	for (unsigned byte = 0; byte < 256; byte++) {
-		char letter[4];
-		size_t size = spell(vocab, (uint8_t)byte, letter);
-		m->letters[byte] = lam_vocab_find(vocab, (lam_str){ letter, size });
-		m->fallback[byte] = LAM_NO_TOKEN;
-	}
+	for (unsigned byte = 0; byte < 256; byte++)
+		m->letters[byte] = letter_of(vocab, (uint8_t)byte);
 	for (int32_t id = 0; (size_t)id < vocab->count; id++)
 		if (vocab->tokens[id].kind == LAM_TOKEN_BYTE && lam_vocab_text(vocab, id).size == 1)
-			m->fallback[(uint8_t)*lam_vocab_text(vocab, id).data] = id;
+			m->letters[(uint8_t)*lam_vocab_text(vocab, id).data].fallback = id;
 	lam_pages_reserve(&m->pairs, sizeof(pair) << PAIR_BITS);
 	return m;
 }
@@ -89,11 +92,11 @@ static void cut_up(lam_merger *m, lam_str word)
 	bool byte_level = lam_vocab_has(vocab, LAM_RULE_BYTE_LEVEL);
 	m->pieces = lam_grow(m->pieces, &m->piece_capacity, word.size + 1, sizeof *m->pieces);
 	m->spelled.size = 0;
-	char *spelled = lam_buffer_room(&m->spelled, 3 * word.size);
+	char *spelled = lam_buffer_room(&m->spelled, 3 * word.size + 1);
 	uint32_t count = 0, end = 0;
 	for (size_t at = 0, size; at < word.size; at += size) {
 		uint8_t byte = (uint8_t)word.data[at];
-		int32_t code, id = m->letters[byte];
+		int32_t code, id = m->letters[byte].id;
 		size = byte_level || byte < 0x80 ? 1 : lam_utf8_next(lam_str_from(word, at), &code);
 		if (size > 1)
 			id = lam_vocab_find(vocab, lam_str_part(word, at, at + size));
@@ -102,8 +105,11 @@ static void cut_up(lam_merger *m, lam_str word)
 			continue;
 		m->pieces[count] = (piece){ end, count - 1, count + 1, id };
 		count++;
-		for (size_t i = 0; i < size; i++)
-			end += (uint32_t)spell(vocab, (uint8_t)word.data[at + i], spelled + end);
+		for (size_t i = 0; i < size; i++) {
+			const letter *l = &m->letters[(uint8_t)word.data[at + i]];
+			memcpy(spelled + end, l->spelling, sizeof l->spelling);
+			end += l->size;
+		}
 	}
 	m->pieces[count] = (piece){ end };
 	m->spelled.size = end;
@@ -168,9 +174,9 @@ static void stand_in(const lam_merger *m, lam_str character, lam_tokens *out)
 {
 	bool has_bytes = true;
 	for (size_t i = 0; i < character.size; i++)
-		has_bytes &= m->fallback[(uint8_t)character.data[i]] != LAM_NO_TOKEN;
+		has_bytes &= m->letters[(uint8_t)character.data[i]].fallback != LAM_NO_TOKEN;
 	for (size_t i = 0; has_bytes && i < character.size; i++)
-		lam_tokens_add(out, m->fallback[(uint8_t)character.data[i]]);
+		lam_tokens_add(out, m->letters[(uint8_t)character.data[i]].fallback);
 	if (!has_bytes && m->vocab->rules.unknown != LAM_NO_TOKEN)
 		lam_tokens_add(out, m->vocab->rules.unknown);
 }

@@ -93,7 +93,7 @@ void lam_normalize(lam_str text, bool compatible, lam_buffer *out)
 		size_t size = code < 0x80 ? 1 : lam_utf8_next(lam_str_from(text, at), &code);
 		if (!size) {
 			base = ++at;
-		} else if (is_inert(&n, code)) {
+		} else if (size == 1 || is_inert(&n, code)) {
 			base = at;
 			at += size;
 		} else {

@@ -15,6 +15,7 @@ struct lam_pattern {
 	pcre2_code *code;
 	pcre2_match_data *match;
 	pcre2_match_context *limits;
+	const size_t *ends; /* of the match */
 };
 
 /* Returns the syntax at `at` that the two libraries would read differently, or NULL. */
@@ -86,8 +87,10 @@ lam_pattern *lam_pattern_compile(const char *source, lam_err *err)
 	lam_pattern *pattern = lam_alloc(1, sizeof *pattern);
 	*pattern = (lam_pattern){ code, pcre2_match_data_create(1, NULL),
 				  pcre2_match_context_create(NULL) };
-	if (pattern->match && pattern->limits)
+	if (pattern->match && pattern->limits) {
+		pattern->ends = pcre2_get_ovector_pointer(pattern->match);
 		return pattern;
+	}
 	lam_pattern_free(pattern);
 	fail_with(PCRE2_ERROR_NOMEMORY, err);
 	return NULL;
@@ -112,9 +115,8 @@ bool lam_pattern_find(lam_pattern *pattern, lam_str text, size_t at, lam_span *f
 	int result =
 		pcre2_match(pattern->code, (PCRE2_SPTR)text.data, text.size, at,
 			    PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, pattern->match, pattern->limits);
-	const size_t *ends = pcre2_get_ovector_pointer(pattern->match);
 	if (result >= 0)
-		*found = (lam_span){ ends[0], ends[1] };
+		*found = (lam_span){ pattern->ends[0], pattern->ends[1] };
 	else if (result == PCRE2_ERROR_NOMATCH)
 		*found = (lam_span){ text.size, text.size };
 	else

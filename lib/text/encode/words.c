@@ -7,7 +7,7 @@
 #include "text/encode/pattern.h"
 #include "text/vocab/tables.h"
 
-enum { KNOWN_WORDS = 1 << 15 };
+enum { KNOWN_WORDS = 1 << 15, BATCH = 32 };
 
 /* Most words of a text have come before. One fills a cache line, and a newer one takes its place.
  */
@@ -17,11 +17,18 @@ typedef struct {
 	int32_t ids[8];
 } known_word;
 
+typedef struct {
+	lam_str text;
+	known_word *place;
+} word;
+
 struct lam_splitter {
 	const lam_vocab *vocab;
 	lam_pattern *patterns[LAM_MAX_SPLITS];
 	lam_merger *merger;
 	lam_pages known;
+	word batch[BATCH]; /* words that wait for their places to be fetched from memory */
+	size_t waiting;
 };
 
 lam_splitter *lam_splitter_open(const lam_vocab *vocab, lam_err *err)
@@ -51,23 +58,38 @@ void lam_splitter_close(lam_splitter *s)
 	free(s);
 }
 
-static void add_word(lam_splitter *s, lam_str word, lam_tokens *out)
+static void add_tokens(lam_splitter *s, lam_str text, known_word *known, lam_tokens *out)
 {
-	known_word *known =
-		(known_word *)s->known.data + XXH3_64bits(word.data, word.size) % KNOWN_WORDS;
-	if (lam_str_equal(word, (lam_str){ known->text, known->size })) {
-		for (size_t i = 0; i < known->count; i++)
-			lam_tokens_add(out, known->ids[i]);
+	if (lam_str_equal(text, (lam_str){ known->text, known->size })) {
+		memcpy(lam_tokens_room(out, LAM_COUNT(known->ids)), known->ids, sizeof known->ids);
+		out->count += known->count;
 		return;
 	}
 	size_t first = out->count;
-	lam_merge_word(s->merger, word, out);
+	lam_merge_word(s->merger, text, out);
 	size_t count = out->count - first;
-	if (count && count <= LAM_COUNT(known->ids) && word.size <= sizeof known->text) {
-		*known = (known_word){ (uint8_t)word.size, (uint8_t)count };
-		memcpy(known->text, word.data, word.size);
+	if (count && count <= LAM_COUNT(known->ids) && text.size <= sizeof known->text) {
+		*known = (known_word){ (uint8_t)text.size, (uint8_t)count };
+		memcpy(known->text, text.data, text.size);
 		memcpy(known->ids, out->ids + first, count * sizeof *known->ids);
 	}
+}
+
+static void finish_batch(lam_splitter *s, lam_tokens *out)
+{
+	for (size_t i = 0; i < s->waiting; i++)
+		add_tokens(s, s->batch[i].text, s->batch[i].place, out);
+	s->waiting = 0;
+}
+
+static void add_word(lam_splitter *s, lam_str text, lam_tokens *out)
+{
+	known_word *place =
+		(known_word *)s->known.data + XXH3_64bits(text.data, text.size) % KNOWN_WORDS;
+	__builtin_prefetch(place);
+	s->batch[s->waiting++] = (word){ text, place };
+	if (s->waiting == BATCH)
+		finish_batch(s, out);
 }
 
 /* SentencePiece merges a whole text at once. But no merge can cross between two bytes that meet in
@@ -122,15 +144,17 @@ static void fuse_unknown(int32_t unknown, size_t first, lam_tokens *out)
 bool lam_split_words(lam_splitter *s, lam_str text, lam_tokens *out, lam_err *err)
 {
 	size_t first = out->count;
-	while (text.size) {
+	bool ok = true;
+	while (ok && text.size) {
 		size_t valid = lam_utf8_valid(text);
 		if (!valid)
 			add_word(s, lam_str_part(text, 0, 1), out);
-		else if (!split(s, 0, lam_str_part(text, 0, valid), out, err))
-			return false;
+		else
+			ok = split(s, 0, lam_str_part(text, 0, valid), out, err);
 		text = lam_str_from(text, LAM_MAX(valid, 1));
 	}
+	finish_batch(s, out);
 	if (lam_vocab_has(s->vocab, LAM_RULE_FUSE_UNKNOWN))
 		fuse_unknown(s->vocab->rules.unknown, first, out);
-	return true;
+	return ok;
 }

@@ -1,4 +1,4 @@
-/* image.c: a vocabulary and its index as one run of bytes, which lamina-vocabulary(5) lays out.
+/* image.c: a vocabulary and its index as one run of bytes, for a packed model to carry.
  *
  * A header, and then the tables of tables.h, each padded to 8 bytes. They are used in place, after
  * one pass that checks every index, so that nothing else need distrust them. */

@@ -8,18 +8,32 @@
 
 #include "text/vocab/tables.h"
 
-static uint32_t *bucket_of(const lam_vocab *vocab, lam_str spelling)
+/* Most lookups find nothing. So above its link a bucket has a tag: a bit for each token in its
+ * chain, chosen by the hash. That spares most of them the walk, where each step misses the CPU's
+ * cache. */
+enum { LINK_BITS = 24, LINK_MASK = (1 << LINK_BITS) - 1 };
+
+/* By chance a chain has ten tokens at most. A file that was made to collide gains only wrong ids.
+ */
+enum { LONGEST_CHAIN = 64 };
+
+static uint32_t *bucket_of(const lam_vocab *vocab, lam_str spelling, uint32_t *tag)
 {
-	return &vocab->buckets[XXH3_64bits(spelling.data, spelling.size) &
-			       (vocab->bucket_count - 1)];
+	uint64_t hash = XXH3_64bits(spelling.data, spelling.size);
+	*tag = 1u << LINK_BITS << (hash >> 61);
+	return &vocab->buckets[hash & (vocab->bucket_count - 1)];
 }
 
 int32_t lam_vocab_find(const lam_vocab *vocab, lam_str spelling)
 {
-	uint32_t link = *bucket_of(vocab, spelling);
-	while (link && !lam_str_equal(lam_vocab_stored(vocab, link - 1), spelling))
+	uint32_t tag, bucket = *bucket_of(vocab, spelling, &tag);
+	uint32_t link = bucket & tag ? bucket & LINK_MASK : 0;
+	for (size_t step = 0; link && step < LONGEST_CHAIN; step++) {
+		if (lam_str_equal(lam_vocab_stored(vocab, link - 1), spelling))
+			return (int32_t)link - 1;
 		link = vocab->links[link - 1].same_bucket;
-	return (int32_t)link - 1;
+	}
+	return LAM_NO_TOKEN;
 }
 
 uint32_t lam_vocab_rank(const lam_vocab *vocab, int32_t id, size_t left_size)
@@ -27,9 +41,12 @@ uint32_t lam_vocab_rank(const lam_vocab *vocab, int32_t id, size_t left_size)
 	uint32_t link = vocab->links[id].merges;
 	if (lam_vocab_has(vocab, LAM_RULE_BY_SCORE))
 		return link;
-	while (link && vocab->merges[link - 1].left_size != left_size)
+	for (size_t step = 0; link && step < LAM_MAX_SPELLING; step++) {
+		if (vocab->merges[link - 1].left_size == left_size)
+			return link - 1;
 		link = vocab->merges[link - 1].same_result;
-	return link ? link - 1 : LAM_NO_MERGE;
+	}
+	return LAM_NO_MERGE;
 }
 
 static bool is_result(const lam_vocab *vocab, size_t id, lam_str left, lam_str right)
@@ -90,6 +107,17 @@ static void note_neighbours(lam_vocab *vocab, lam_str spelling)
 	}
 }
 
+/* A token takes the place of its double, so that a run of placeholders makes no long chain. */
+static void insert(lam_vocab *vocab, size_t id)
+{
+	lam_str spelling = lam_vocab_stored(vocab, id);
+	uint32_t tag, *bucket = bucket_of(vocab, spelling, &tag), link = *bucket & LINK_MASK;
+	if (*bucket & tag && lam_str_equal(lam_vocab_stored(vocab, link - 1), spelling))
+		link = vocab->links[link - 1].same_bucket;
+	vocab->links[id].same_bucket = link;
+	*bucket = (*bucket & ~(uint32_t)LINK_MASK) | tag | ((uint32_t)id + 1);
+}
+
 /* One mapping holds all the tables, so that huge pages save thousands of faults. */
 static void allocate(lam_vocab *vocab)
 {
@@ -111,7 +139,7 @@ static bool is_sound(const lam_vocab *vocab)
 	size_t most = lam_vocab_has(vocab, LAM_RULE_BY_SCORE) ? UINT32_MAX : vocab->merge_count;
 	bool sound = __builtin_popcountll(vocab->bucket_count) == 1;
 	for (size_t i = 0; i < vocab->bucket_count; i++)
-		sound &= vocab->buckets[i] <= vocab->count;
+		sound &= (vocab->buckets[i] & LINK_MASK) <= vocab->count;
 	for (size_t i = 0; i < vocab->count; i++)
 		sound &= (vocab->links[i].same_bucket <= i) & (vocab->links[i].merges <= most);
 	for (size_t i = 0; i < vocab->merge_count; i++)
@@ -130,9 +158,7 @@ bool lam_vocab_index(lam_vocab *vocab, lam_err *err)
 		if (vocab->tokens[id].kind != LAM_TOKEN_NORMAL &&
 		    vocab->tokens[id].kind != LAM_TOKEN_ADDED)
 			continue;
-		uint32_t *bucket = bucket_of(vocab, lam_vocab_stored(vocab, id));
-		vocab->links[id].same_bucket = *bucket;
-		*bucket = (uint32_t)id + 1;
+		insert(vocab, id);
 		if (!lam_vocab_has(vocab, LAM_RULE_BYTE_LEVEL))
 			note_neighbours(vocab, lam_vocab_stored(vocab, id));
 	}
