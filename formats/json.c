@@ -6,6 +6,17 @@
 
 enum { FLAGS = JSON_DECODE_ANY | JSON_ALLOW_NUL };
 
+static void *allocate(size_t size)
+{
+	return lam_resize(NULL, size, 1);
+}
+
+/* Short of memory, jansson would call a sound file bad, or leave values out of a report. */
+__attribute__((constructor)) static void share_allocator(void)
+{
+	json_set_alloc_funcs(allocate, free);
+}
+
 /* Returns a new reference to the value, with integers wherever it had whole reals. */
 static json_t *with_integers(json_t *value)
 {

@@ -2,6 +2,7 @@
 #include "formats/source.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "formats/grid.h"
 #include "formats/mistakes.h"
@@ -53,6 +54,8 @@ static bool open_by_content(lam_source *source, const char *path, lam_err *err)
 	const lam_file *file = is_folder ? NULL : lam_source_map(source, path, err);
 	if (!is_folder && !file)
 		return false;
+	if (is_folder && access(path, R_OK | X_OK))
+		return lam_fail_errno(err, path);
 	source->path = file ? file->path : lam_arena_format(&source->arena, "%s", path);
 
 	for (size_t i = 0; i < LAM_COUNT(formats); i++)

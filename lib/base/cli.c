@@ -22,7 +22,7 @@ static void say(int fd, const char *message)
 	char line[4 * sizeof(lam_err)];
 	FILE *out = fmemopen(line, sizeof line, "w");
 	if (!out)
-		return;
+		lam_cli_out_of_memory();
 	fprintf(out, "%s: ", program_invocation_short_name);
 	lam_str_print(out, lam_str_of(message));
 	fclose(out);

@@ -26,7 +26,7 @@ char *lam_str_escape(lam_str s)
 	FILE *out = open_memstream(&text, &size);
 	if (out)
 		lam_str_print(out, s);
-	if (!out || fclose(out))
+	if (!out || ferror(out) || fclose(out) || !text)
 		lam_cli_out_of_memory();
 	return text;
 }

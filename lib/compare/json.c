@@ -13,13 +13,7 @@ static json_t *number(double x)
 /* A stranger's label need not be UTF-8. */
 static json_t *string(const char *text)
 {
-	char *safe = NULL;
-	size_t size = 0;
-	FILE *out = open_memstream(&safe, &size);
-	if (!out)
-		lam_cli_out_of_memory();
-	lam_str_print(out, lam_str_of(text));
-	fclose(out);
+	char *safe = lam_str_escape(lam_str_of(text));
 	json_t *value = json_string(safe);
 	free(safe);
 	return value;
