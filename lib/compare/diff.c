@@ -105,8 +105,9 @@ static void mark_inherited(lam_report *report)
 		if (i && (cell->layer != cell[-1].layer || !cell->label.known ||
 			  cell->label.stage != cell[-1].label.stage))
 			before = so_far;
-		if (cell->standing == LAM_INTRODUCED && cell != report->first && before > 0 &&
-		    cell->worst.error <= GROWTH * before)
+		/* Whatever diverged ahead of the first did so in a later step. */
+		double given = cell == report->first ? LAM_MIN(before, cell->limit) : before;
+		if (cell->standing == LAM_INTRODUCED && cell->worst.error <= GROWTH * given)
 			cell->standing = LAM_INHERITED;
 		so_far = LAM_MAX(so_far, cell->worst.error);
 	}
