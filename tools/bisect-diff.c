@@ -2,6 +2,7 @@
 #include "base/cli.h"
 #include "base/output.h"
 #include "compare/pairs.h"
+#include "compare/replay.h"
 
 static bool same_path(const char *a, const char *b)
 {
@@ -18,6 +19,16 @@ static bool compare(lam_trace traces[2], const lam_label_map *map, lam_report *r
 	return lam_trace_open(&traces[0], report->paths[0], map, err) &&
 	       lam_trace_open(&traces[1], report->paths[1], map, err) &&
 	       lam_diff(traces, report, err);
+}
+
+static bool replay(lam_trace *trace, const lam_label_map *map, const char *tokens,
+		   lam_report *report, lam_err *err)
+{
+	lam_model *model = lam_model_open(report->paths[0], err);
+	bool ok = model && lam_trace_open(trace, report->paths[1], map, err) &&
+		  lam_diagnose(model, trace, tokens, report, err);
+	lam_model_close(model);
+	return ok;
 }
 
 static bool write_page(const lam_report *report, const char *path, lam_err *err)
@@ -40,13 +51,18 @@ static bool has_layer(const lam_report *report, int64_t layer)
 
 int main(int argc, char **argv)
 {
-	const char *a = NULL, *b = NULL, *map_path = NULL, *html = NULL;
-	double threshold = 1e-3;
+	const char *a = NULL, *b = NULL, *model = NULL, *tokens = NULL, *map_path = NULL,
+		   *html = NULL;
+	double threshold = -1;
 	int64_t layer = -1;
 	bool json = false;
 	const lam_opt opts[] = {
 		LAM_ARG("A", &a, "a dump: a folder of BST1 files, or a .tet"),
-		LAM_ARG("B", &b, "the dump to compare it with"),
+		LAM_ARG_OPTIONAL("B", &b, "the dump to compare it with, unless --model is given"),
+		LAM_OPT_TEXT(0, "model", "MODEL", &model,
+			     "replay each op of A, and name its mistakes"),
+		LAM_OPT_TEXT(0, "tokens", "FILE", &tokens,
+			     "with --model, the ids that A should have run"),
 		LAM_OPT_REAL(0, "threshold", "R", &threshold, 0, 1e9,
 			     "the largest relative L2 error of a row that agrees (0.001)"),
 		LAM_OPT_INT(0, "layer", "N", &layer, 0, 1 << 30,
@@ -58,13 +74,20 @@ int main(int argc, char **argv)
 		LAM_OPT_END,
 	};
 	lam_cli_parse(argc, argv, "say where an engine goes wrong, and why", opts);
+	if (!model == !b)
+		lam_cli_usage("expected two dumps, or --model and one");
+	if (tokens && !model)
+		lam_cli_usage("--tokens needs --model");
+	if (threshold < 0)
+		threshold = model ? 0 : 1e-3;
 
 	lam_err err;
 	lam_label_map map = { 0 };
 	lam_trace traces[2] = { 0 };
-	lam_report report = { { a, b }, .threshold = threshold };
+	lam_report report = { { model ? model : a, model ? a : b }, .threshold = threshold };
 	if ((map_path && !lam_label_map_read(&map, map_path, &err)) ||
-	    !compare(traces, &map, &report, &err))
+	    !(model ? replay(traces, &map, tokens, &report, &err)
+		    : compare(traces, &map, &report, &err)))
 		lam_cli_die(&err);
 	int status = lam_report_status(&report);
 	if (layer >= 0 && status != LAM_EXIT_TROUBLE && !has_layer(&report, layer))
@@ -74,8 +97,8 @@ int main(int argc, char **argv)
 	if (!html || strcmp(html, "-") != 0)
 		(json ? lam_report_json : lam_report_text)(&report, (int)layer, stdout);
 	if (status == LAM_EXIT_TROUBLE)
-		lam_cli_note("%s and %s have no checkpoint in common; --map translates labels", a,
-			     b);
+		lam_cli_note("%s and %s have no checkpoint in common; --map translates labels",
+			     report.paths[0], report.paths[1]);
 
 	lam_report_free(&report);
 	lam_trace_close(&traces[0]);
