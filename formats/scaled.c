@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "formats/reduce.h"
+#include "base/doubles.h"
 
 enum { BLOCK = 1 << 12 };
 

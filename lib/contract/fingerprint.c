@@ -5,7 +5,7 @@
 
 #include "contract/contract.h"
 #include "formats/folder.h"
-#include "formats/reduce.h"
+#include "show/reduce.h"
 
 static lam_sha256 finish(struct sha256_ctx *state)
 {

@@ -7,10 +7,11 @@
 	extern const lam_row_kernels lam_row_kernels_##isa;                                        \
 	extern const lam_product_kernels lam_product_kernels_##isa;                                \
 	extern const lam_quantize_kernels lam_quantize_kernels_##isa;                              \
+	extern const lam_sum_kernels lam_sum_kernels_##isa;                                        \
 	extern const lam_attention_kernels lam_attention_kernels_##isa
 #define TABLES(isa)                                                                                \
 	&lam_row_kernels_##isa, &lam_product_kernels_##isa, &lam_attention_kernels_##isa,          \
-		&lam_quantize_kernels_##isa
+		&lam_quantize_kernels_##isa, &lam_sum_kernels_##isa
 
 static bool always(void)
 {

@@ -129,12 +129,17 @@ typedef struct {
 } lam_quantize_kernels;
 
 typedef struct {
+	double (*floats)(const uint8_t *values, size_t count); /* at any alignment; adds in f64 */
+} lam_sum_kernels;
+
+typedef struct {
 	const char *name;
 	bool (*usable)(void);
 	const lam_row_kernels *row;
 	const lam_product_kernels *product;
 	const lam_attention_kernels *attention;
 	const lam_quantize_kernels *quantize;
+	const lam_sum_kernels *sum;
 } lam_kernels;
 
 /* Those built in, fastest first, up to one without a name. */

@@ -4,6 +4,7 @@
  * people look for: one outlying channel, or one NaN. */
 #include <math.h>
 
+#include "base/doubles.h"
 #include "formats/modules/modules.h"
 #include "show/canvas.h"
 #include "show/show.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "formats/reduce.h"
+#include "show/reduce.h"
 
 typedef enum { LAM_AS_TEXT, LAM_AS_CSV, LAM_AS_JSON } lam_notation;
 

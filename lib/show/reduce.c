@@ -1,8 +1,11 @@
-#include "formats/reduce.h"
+#include "show/reduce.h"
 
 #include <math.h>
 
-enum { BLOCK = 1 << 10, PIECE = 1 << 15, PIECES = 512, LANES = 8 };
+#include "base/doubles.h"
+#include "kernels/kernels.h"
+
+enum { BLOCK = 1 << 12, PIECE = 1 << 15, PIECES = 512 };
 
 typedef struct {
 	double sum, squares, min, max;
@@ -15,6 +18,7 @@ typedef struct reduction {
 	void (*take)(const struct reduction *r, const uint8_t *values, size_t count, tally *t);
 	const lam_type *type;
 	lam_pool *pool;
+	const lam_kernels *kernels;
 	/* For the second pass. `scale` is a power of two that keeps squares within range. */
 	double scale, centre, low, bins_per_unit;
 
@@ -23,57 +27,18 @@ typedef struct reduction {
 	tally total, *pieces;
 } reduction;
 
-#define CONVERT(ctype)                                                                             \
-	for (size_t i = 0; i < count; i++) {                                                       \
-		ctype value;                                                                       \
-		memcpy(&value, bytes + i * sizeof value, sizeof value);                            \
-		out[i] = (double)value;                                                            \
-	}                                                                                          \
-	return
-
-void lam_to_doubles(const lam_type *type, const void *values, size_t count, double *out)
+static void take_floats(const reduction *r, const uint8_t *values, size_t count, tally *t)
 {
-	const uint8_t *bytes = values;
-	switch (lam_type_id_of(type)) {
-	case LAM_F64:
-		CONVERT(double);
-	case LAM_F32:
-		CONVERT(float);
-	case LAM_I32:
-		CONVERT(int32_t);
-	case LAM_U32:
-		CONVERT(uint32_t);
-	case LAM_I64:
-		CONVERT(int64_t);
-	case LAM_U64:
-		CONVERT(uint64_t);
-	default: /* any other fits a float */
-		for (size_t at = 0; at < count; at += BLOCK) {
-			float narrow[BLOCK];
-			size_t n = LAM_MIN(count - at, BLOCK);
-			type->decode(bytes + at * type->bytes, n, narrow);
-			lam_to_doubles(&lam_types[LAM_F32], narrow, n, out + at);
-		}
-	}
+	t->sum += r->kernels->sum->floats(values, count);
 }
 
 static void take_sum(const reduction *r, const uint8_t *values, size_t count, tally *t)
 {
-	double x[BLOCK], lanes[LANES] = { 0 };
-	size_t done = 0;
-	if (r->type == &lam_types[LAM_F32]) /* the usual case, at the speed of memory */
-		for (; done + LANES <= count; done += LANES) {
-			float some[LANES];
-			memcpy(some, values + done * sizeof(float), sizeof some);
-#pragma GCC unroll 8
-			for (int k = 0; k < LANES; k++)
-				lanes[k] += some[k];
-		}
-	lam_to_doubles(r->type, values + done * r->type->bytes, count - done, x);
-	for (size_t i = 0; i < count - done; i++)
-		lanes[i % LANES] += x[i];
-	for (int k = 0; k < LANES; k++)
-		t->sum += lanes[k];
+	double x[BLOCK], sum = 0;
+	lam_to_doubles(r->type, values, count, x);
+	for (size_t i = 0; i < count; i++)
+		sum += x[i];
+	t->sum += sum;
 }
 
 static void take_range(const reduction *r, const uint8_t *values, size_t count, tally *t)
@@ -165,8 +130,10 @@ static bool reduce(const lam_view *view, reduction r, tally *total, lam_err *err
 
 bool lam_view_sum(const lam_view *view, lam_pool *pool, double *sum, lam_err *err)
 {
-	tally total;
-	bool ok = reduce(view, (reduction){ take_sum, .pool = pool }, &total, err);
+	tally total = nothing;
+	reduction r = { view->as.type == &lam_types[LAM_F32] ? take_floats : take_sum, .pool = pool,
+			.kernels = lam_kernels_pick(err) };
+	bool ok = r.kernels && reduce(view, r, &total, err);
 	*sum = total.sum;
 	return ok;
 }

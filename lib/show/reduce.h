@@ -16,9 +16,6 @@ typedef struct {
 	size_t bins[LAM_BINS]; /* of equal width from min to max; the last includes max */
 } lam_stats;
 
-/* Converts values of a type that has no blocks. Only integers beyond 2^53 are rounded. */
-void lam_to_doubles(const lam_type *type, const void *values, size_t count, double *out);
-
 /* Reads the values once. NaNs and infinities take part. */
 bool lam_view_sum(const lam_view *view, lam_pool *pool, double *sum, lam_err *err);
 
