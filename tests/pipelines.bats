@@ -109,7 +109,7 @@ setup_file() {
 	for tool in token-encode layer-run token-sample token-decode; do
 		options "$tool"
 	done | sort -u | comm -23 - <(options lamina generate) >withheld
-	run -1 grep -vxE -- '--(user|layers|count-layers|logits|from|backward|feed|prompts)' withheld
+	run -1 grep -vxE -- '--(user|layers|count-layers|logits|from|tokens|backward|feed|prompts)' withheld
 }
 
 @test "a link to lamina works from any folder" {

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "base/cli.h"
+#include "base/machine.h"
+#include "cache/cache.h"
 #include "model/link.h"
 #include "model/range.h"
 #include "model/recorder.h"
@@ -29,36 +31,41 @@ static void report(const lam_stage *stage, const char *what, const tally *t)
 			     (double)t->tokens / t->seconds);
 }
 
-static bool serve(lam_link *link, lam_recorder *recorder, bool stats, lam_err *err)
+static bool serve(lam_link *link, lam_recorder *recorder, lam_cache *cache, bool stats,
+		  lam_err *err)
 {
 	tally prefill = { 0 }, decode = { 0 };
 	for (lam_step step = { .tokens = 1 }; step.tokens;) {
 		if (!lam_link_read(link, &step, err))
 			return false;
 		double start = now();
-		if (step.tokens ? !lam_recorder_run(recorder, link->stage, &step, err)
-				: !lam_recorder_finish(recorder, err))
+		if (!(!step.tokens ? lam_recorder_finish(recorder, err)
+		      : cache	   ? lam_cache_run(cache, &step, err)
+				   : lam_recorder_run(recorder, link->stage, &step, err)))
 			return false;
 		tally *t = step.tokens == step.drafts + 1 ? &decode : &prefill;
 		*t = (tally){ t->tokens + step.tokens, t->steps + !!step.tokens,
 			      t->seconds + now() - start };
 		if (!lam_link_write(link, &step, err))
 			return false;
+		lam_cache_save(cache, &step);
 	}
 	if (stats) {
 		report(link->stage, "prefill", &prefill);
 		report(link->stage, "decode", &decode);
+		lam_cache_report(cache, lam_cli_note);
 	}
 	return true;
 }
 
 int main(int argc, char **argv)
 {
-	const char *path, *layers = ":", *dump = NULL;
+	const char *path, *layers = ":", *dump = NULL, *from_dump = NULL, *tokens = NULL,
+			  *cache_folder = NULL;
 	lam_recorder recorder = { 0 };
 	int64_t threads = 0, context = 0;
 	int all_logits = false;
-	bool exact = false, stats = false, count_layers = false;
+	bool exact = false, stats = false, count_layers = false, cache_states = false;
 	const lam_opt opts[] = {
 		LAM_OPT_TEXT(0, "layers", "A:B", &layers,
 			     "run layers A up to B; or as I/N, the Ith of N shares"),
@@ -72,6 +79,13 @@ int main(int argc, char **argv)
 		LAM_OPT_TEXT(0, "dump", "DIR|FILE.tet", &dump, "write every labelled tensor there"),
 		LAM_OPT_WORDS(0, "dump-only", "GLOB", &recorder.globs,
 			      "dump only these labels; may be repeated"),
+		LAM_OPT_TEXT(0, "from", "DUMP", &from_dump,
+			     "take the tokens and layer A's input from a dump"),
+		LAM_OPT_TEXT(0, "tokens", "FILE", &tokens, "the ids, for a dump that has none"),
+		LAM_OPT_TEXT(0, "cache", "DIR", &cache_folder,
+			     "reuse and keep keys and values there"),
+		LAM_OPT_FLAG(0, "cache-states", &cache_states,
+			     "keep each layer's input too, for models that differ later"),
 		LAM_OPT_FLAG(0, "stats", &stats, "report the work and its speed at the end"),
 		LAM_OPT_FLAG(0, "count-layers", &count_layers,
 			     "only print how many layers the model has"),
@@ -82,6 +96,12 @@ int main(int argc, char **argv)
 
 	if (recorder.globs.count && !dump)
 		lam_cli_usage("--dump-only needs --dump");
+	if (tokens && !from_dump)
+		lam_cli_usage("--tokens needs --from");
+	if (cache_states && !cache_folder)
+		lam_cli_usage("--cache-states needs --cache");
+	if (dump && from_dump && lam_same_path(dump, from_dump))
+		lam_cli_usage("--dump %s would replace the dump that --from reads", dump);
 
 	lam_err err;
 	lam_model *model = lam_model_open(path, &err);
@@ -98,12 +118,18 @@ int main(int argc, char **argv)
 	lam_cli_refuse_terminal("a tensor stream", "pipe it to token-sample or tensor-dump");
 
 	lam_compute compute;
-	lam_stage stage = { model, &compute };
+	lam_stage stage = { model, &compute, .embedded = from_dump, .by_layer = cache_states };
 	if (!lam_range_parse(model, layers, &stage.first, &stage.end, &err) ||
 	    !lam_compute_start(&compute, (int)threads, exact, &err) ||
 	    (dump && !lam_recorder_start(&recorder, &stage, dump, &err)))
 		lam_cli_die(&err);
 	lam_stage_start(&stage);
+	lam_from from = { 0 };
+	lam_cache *cache = NULL;
+	if ((from_dump && !lam_from_open(&from, &stage, from_dump, tokens, &err)) ||
+	    (cache_folder && !dump &&
+	     !(cache = lam_cache_open(cache_folder, &stage, lam_usable_memory() / 2, &err))))
+		lam_cli_die(&err);
 	size_t logits_rows = LAM_MAX(LOGITS_BYTES / sizeof(float) / settings->vocabulary, 48u);
 	lam_link link = {
 		&stage,
@@ -112,12 +138,15 @@ int main(int argc, char **argv)
 		.context = context ? (size_t)context : settings->context,
 		.batch = all_logits ? LAM_MIN(logits_rows, (size_t)BATCH) : BATCH,
 		.all_logits = all_logits,
+		.from = from_dump ? &from : NULL,
 	};
 	lam_link_start(&link);
-	if (!serve(&link, &recorder, stats, &err))
+	if (!serve(&link, &recorder, cache, stats, &err))
 		lam_cli_die(&err);
 
 	lam_link_stop(&link);
+	lam_cache_close(cache);
+	lam_from_close(&from);
 	lam_stage_stop(&stage);
 	lam_compute_stop(&compute);
 	lam_model_close(model);

@@ -49,6 +49,9 @@ typedef struct {
  * Options and operands may mix; "--" ends the options. */
 void lam_cli_parse(int argc, char **argv, const char *summary, const lam_opt *opts);
 
+/* Reads a size as LAM_OPT_SIZE does. */
+bool lam_size_parse(const char *word, uint64_t *size);
+
 /* Makes a closed standard output end the tool silently, and a mapped file that was cut short end
  * it with one line. lam_cli_parse calls it. */
 void lam_cli_start(void);

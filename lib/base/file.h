@@ -41,6 +41,12 @@ static inline bool lam_same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+static inline bool lam_same_path(const char *a, const char *b)
+{
+	struct stat x, y;
+	return stat(a, &x) == 0 && stat(b, &y) == 0 && lam_same_file(&x, &y);
+}
+
 bool lam_file_is_open(const struct stat *which);
 
 /* Names the file that is mapped at an address. Safe in a signal handler. */

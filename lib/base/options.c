@@ -45,7 +45,7 @@ static void set_number(const lam_opt *o, const char *word)
 			      o->real ? "number" : "whole number", o->min, o->max);
 }
 
-static void set_size(const lam_opt *o, const char *word)
+bool lam_size_parse(const char *word, uint64_t *size)
 {
 	static const char units[] = "KMGTkmgt";
 	char *end;
@@ -58,8 +58,9 @@ static void set_size(const lam_opt *o, const char *word)
 	}
 	end += *end == 'B' || *end == 'b';
 	if (!number || *end || !(value >= 0 && value < 0x1p63))
-		lam_cli_usage("--%s %s: expected a size, such as 512M or 1.5G", o->name, word);
-	*o->size = (uint64_t)value;
+		return false;
+	*size = (uint64_t)value;
+	return true;
 }
 
 static void set_choice(const lam_opt *o, const char *word)
@@ -79,7 +80,9 @@ static void set(const lam_opt *o, const char *word)
 	if (o->integer || o->real) {
 		set_number(o, word);
 	} else if (o->size) {
-		set_size(o, word);
+		if (!lam_size_parse(word, o->size))
+			lam_cli_usage("--%s %s: expected a size, such as 512M or 1.5G", o->name,
+				      word);
 	} else if (o->choice) {
 		set_choice(o, word);
 	} else if (o->text) {

@@ -7,7 +7,9 @@ void lam_link_start(lam_link *l)
 {
 	const lam_model *m = l->stage->model;
 	l->model = lam_source_id(m->source);
-	if (l->stage->first == 0)
+	if (l->from)
+		l->line = &l->from->line;
+	else if (l->stage->first == 0)
 		l->ids = lam_ids_reader_open(l->in, INPUT, m->settings->vocabulary);
 	else
 		l->frames = lam_stream_reader_open(l->in, INPUT);
@@ -48,6 +50,8 @@ static void begin(lam_link *l, lam_step *step)
 static bool read_ids(lam_link *l, lam_step *step, lam_err *err)
 {
 	while (!l->line || l->taken == l->line->count) {
+		if (l->from)
+			return true;
 		if (!lam_ids_read(l->ids, &l->line, err))
 			return false;
 		if (!l->line)
@@ -133,6 +137,12 @@ static bool read_frames(lam_link *l, lam_step *step, lam_err *err)
 bool lam_link_read(lam_link *l, lam_step *step, lam_err *err)
 {
 	*step = (lam_step){ 0 };
+	if (l->from && l->from->line.count > l->context)
+		return lam_fail(err, "%s: %zu tokens do not fit the context of %zu",
+				l->from->dump->path, l->from->line.count, l->context);
+	if (l->from)
+		return read_ids(l, step, err) &&
+		       (!step->tokens || lam_from_read(l->from, l->stage, step, err));
 	return l->ids ? read_ids(l, step, err) : read_frames(l, step, err);
 }
 

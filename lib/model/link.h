@@ -3,15 +3,15 @@
 #pragma once
 
 #include "formats/stream.h"
-#include "model/stage.h"
-#include "text/ids.h"
+#include "model/from.h"
 
 typedef struct {
 	lam_stage *stage;
-	int in, out;	 /* descriptors */
-	size_t context;	 /* the positions that a sequence may have */
-	size_t batch;	 /* the most tokens that go into one step, when a line is cut */
-	bool all_logits; /* otherwise only a line's last id and its drafts get any */
+	int in, out;	      /* descriptors */
+	size_t context;	      /* the positions that a sequence may have */
+	size_t batch;	      /* the most tokens that go into one step, when a line is cut */
+	bool all_logits;      /* otherwise only a line's last id and its drafts get any */
+	const lam_from *from; /* if set, the input in place of `in` */
 
 	uint64_t model;
 	lam_ids_reader *ids;
@@ -22,7 +22,7 @@ typedef struct {
 	bool continued;
 } lam_link;
 
-/* Takes the first six fields. */
+/* Takes the first seven fields. */
 void lam_link_start(lam_link *link);
 void lam_link_stop(lam_link *link);
 

@@ -11,6 +11,12 @@ static lam_placement *place_of(const planner *p, const lam_node *node)
 	return &p->plan->places[lam_node_index(p->model, node)];
 }
 
+static bool stops_between(const planner *p, const lam_node *earlier, const lam_node *later)
+{
+	return p->plan->by_layer && earlier->layer != later->layer &&
+	       later->layer < p->model->layers;
+}
+
 /* Keys and values are needed for every token, and so is all that leads to them. Whatever follows
  * the last of them is computed only for the tokens that get logits. */
 static void trace_needs(const planner *p)
@@ -22,7 +28,8 @@ static void trace_needs(const planner *p)
 		own->last_use = n + 1 == p->model->count ? n + 1 : LAM_MAX(own->last_use, n);
 		for (int i = 0; i < LAM_MAX_INPUTS && node->inputs[i]; i++) {
 			lam_placement *input = place_of(p, node->inputs[i]);
-			input->whole |= own->whole || (node->op == &lam_op_attention && i > 0);
+			input->whole |= own->whole || (node->op == &lam_op_attention && i > 0) ||
+					stops_between(p, node->inputs[i], node);
 			input->last_use = LAM_MAX(input->last_use, n);
 		}
 	}
@@ -54,7 +61,7 @@ static lam_phase phase_at(const planner *p, size_t first)
 				     ? next->op->row && !place_of(p, next - 1)->watched
 				     : phase.kind == LAM_PRODUCTS && next->op == node->op &&
 					       next->inputs[0] == node->inputs[0];
-		if (!joins)
+		if (!joins || stops_between(p, node, next))
 			break;
 	}
 	return phase;
@@ -72,10 +79,10 @@ static void give_slot(planner *p, size_t n, size_t from)
 {
 	const lam_node *node = &p->model->nodes[n];
 	lam_plan *plan = p->plan;
-	const lam_placement *input =
-		node->op->in_place && n >= plan->first ? place_of(p, node->inputs[0]) : NULL;
+	bool in_place = node->op->in_place && n >= plan->first;
+	const lam_placement *input = place_of(p, in_place ? node->inputs[0] : node);
 	size_t slot = 0;
-	if (input && input->last_use == n && fits(p, input->slot, node))
+	if (in_place && input->last_use == n && fits(p, input->slot, node))
 		slot = input->slot;
 	else
 		while (slot < plan->slot_count &&

@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
 	size_t first, end;     /* its nodes */
 	lam_placement *places; /* for each node of the model */
+	bool by_layer; /* it can stop between any two layers, with every row that crosses there */
 	lam_phase *phases;
 	size_t phase_count;
 	const lam_node *
@@ -32,7 +33,7 @@ typedef struct {
 	size_t slot_count, store_count;
 } lam_plan;
 
-/* Takes `first`, `end` and `places`, and fills in the rest. */
+/* Takes the first four fields, and fills in the rest. */
 void lam_plan_make(lam_plan *plan, const lam_model *model, lam_arena *arena);
 
 /* Whether a node before `boundary` is read from there on, so that its result must cross. */

@@ -109,7 +109,7 @@ bool lam_recorder_run(lam_recorder *r, lam_stage *stage, const lam_step *step, l
 	if (!r->dump)
 		return lam_stage_run(stage, step, err);
 	if (!lam_dump_step(r->dump, step->position, state_before(stage, stage->first, step), err) ||
-	    (stage->first == 0 && !put_tokens(r, step, err)))
+	    ((stage->first == 0 || stage->embedded) && !put_tokens(r, step, err)))
 		return false;
 	if (!lam_stage_run(stage, step, err)) {
 		lam_err ignored; /* the dump shows where a NaN came from */

@@ -8,7 +8,9 @@ void lam_stage_start(lam_stage *s)
 {
 	lam_model *m = s->model;
 	lam_plan *plan = &s->plan;
-	plan->first = lam_model_layer_start(m, s->first);
+	plan->first = s->embedded ? lam_node_index(m, lam_model_find(m, s->first, "input"))
+				  : lam_model_layer_start(m, s->first);
+	plan->by_layer = s->by_layer;
 	plan->end = lam_stage_has_head(s) ? m->count : lam_model_layer_start(m, s->end);
 	plan->places = lam_arena_alloc(&s->arena, m->count, sizeof *plan->places);
 	for (size_t n = plan->first; s->watcher.wants && n < plan->end; n++)
@@ -160,23 +162,31 @@ static bool run_phase(const lam_stage *s, const lam_phase *phase, work *w, lam_e
 	return true;
 }
 
-bool lam_stage_run(lam_stage *s, const lam_step *step, lam_err *err)
+bool lam_stage_run_layers(lam_stage *s, const lam_step *step, int first, int end, lam_err *err)
 {
 	_Atomic(const lam_node *) bad = NULL;
 	work w = { step, .bad = &bad };
-	for (size_t i = 0; i < s->plan.phase_count; i++)
-		if (!run_phase(s, &s->plan.phases[i], &w, err))
+	for (size_t i = 0; i < s->plan.phase_count; i++) {
+		const lam_phase *phase = &s->plan.phases[i];
+		int layer = LAM_MIN(s->model->nodes[phase->first].layer, s->model->layers - 1);
+		if (layer >= first && layer < end && !run_phase(s, phase, &w, err))
 			return false;
+	}
 
 	const lam_node *logits = &s->model->nodes[s->model->count - 1], *node = bad;
 	if (node)
 		return lam_fail(
 			err, "%s: NaN or Inf first appears in %s %d", s->model->source->path,
 			node->dumped ? "layer" : "the embedding, before layer", node->layer);
-	if (lam_stage_has_head(s) &&
+	if (end == s->model->layers &&
 	    !s->compute->kernels->row->all_finite(lam_stage_rows(s, logits, step, step->wanted),
 						  step->wanted * logits->width))
 		return lam_fail(err, "%s: NaN or Inf first appears in the logits (layer %d)",
 				s->model->source->path, logits->layer);
 	return true;
+}
+
+bool lam_stage_run(lam_stage *s, const lam_step *step, lam_err *err)
+{
+	return lam_stage_run_layers(s, step, s->first, s->end, err);
 }

@@ -25,6 +25,8 @@ typedef struct {
 	lam_compute *compute;
 	int first, end; /* layers; the stage that has the last also has the head */
 	lam_watcher watcher;
+	bool embedded; /* even layer 0's input is given to it */
+	bool by_layer; /* lam_stage_run_layers may stop between any two of its layers */
 
 	lam_plan plan;
 	lam_pages *slots;
@@ -36,7 +38,7 @@ typedef struct {
 	lam_arena arena;
 } lam_stage;
 
-/* Takes the first five fields, of which the watcher may be zero. */
+/* Takes the fields before the plan. From the watcher on they may be zero. */
 void lam_stage_start(lam_stage *stage);
 void lam_stage_stop(lam_stage *stage);
 
@@ -46,6 +48,9 @@ void lam_stage_prepare(lam_stage *stage, const lam_step *step);
 
 /* Fails, naming the layer, if a hidden state or the logits are not finite. */
 bool lam_stage_run(lam_stage *stage, const lam_step *step, lam_err *err);
+
+/* The same for some of its layers, given the results of earlier ones that they read. */
+bool lam_stage_run_layers(lam_stage *stage, const lam_step *step, int first, int end, lam_err *err);
 
 /* Where the last `count` rows of a node's result lie. After lam_stage_run only the logits, and the
  * results that later stages read, are still there. */

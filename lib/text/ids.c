@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/mem.h"
 #include "formats/stream.h"
 
 enum { LONGEST_WORD = 24 };
@@ -150,6 +149,33 @@ static char *put_number(char *out, size_t value)
 		*out++ = *first++;
 	*out++ = ' ';
 	return out;
+}
+
+bool lam_ids_read_file(const char *path, size_t vocabulary, lam_ids_line *all, lam_arena *arena,
+		       lam_err *err)
+{
+	lam_file *file = lam_file_open(path, err);
+	if (!file)
+		return false;
+	lseek(file->fd, 0, SEEK_SET);
+	lam_ids_reader *reader = lam_ids_reader_open(file->fd, file->path, vocabulary);
+	int32_t *ids = lam_arena_alloc(arena, file->size / 2 + 1, sizeof *ids);
+	const lam_ids_line *line;
+	size_t count = 0;
+	bool ok;
+	while ((ok = lam_ids_read(reader, &line, err)) && line) {
+		size_t at = line->rewinds ? line->position : count;
+		if (!(ok = at <= count ||
+			   lam_fail(err, "%s: @%zu is past the end", file->path, at)))
+			break;
+		for (count = at; count < at + line->count; count++)
+			ids[count] = line->ids[count - at];
+	}
+	ok = ok && (count || lam_fail(err, "%s: has no ids", file->path));
+	*all = (lam_ids_line){ .ids = ids, .count = count };
+	lam_ids_reader_close(reader);
+	lam_file_close(file);
+	return ok;
 }
 
 bool lam_ids_write(int fd, const char *name, const lam_ids_line *line, lam_err *err)

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/err.h"
+#include "base/mem.h"
 
 typedef struct {
 	bool rewinds; /* the line began with @position */
@@ -24,5 +24,9 @@ void lam_ids_reader_close(lam_ids_reader *reader); /* takes NULL */
 /* Waits for one line that is not blank, and never for more. *line lasts until the next call, and is
  * NULL at the end of the input. */
 bool lam_ids_read(lam_ids_reader *reader, const lam_ids_line **line, lam_err *err);
+
+/* The sequence that a whole file, or "-", leaves behind, as one line. It may not be empty. */
+bool lam_ids_read_file(const char *path, size_t vocabulary, lam_ids_line *all, lam_arena *arena,
+		       lam_err *err);
 
 bool lam_ids_write(int fd, const char *name, const lam_ids_line *line, lam_err *err);

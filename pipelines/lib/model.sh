@@ -13,7 +13,8 @@ forward_stages() {
 	option '--stages N' 'split the layers among N processes'
 	option '--stage HOST:A:B' 'run layers A to B over ssh; may be repeated'
 	option --no-cache 'neither read nor write the layer cache'
-	forward layer-run --layers --count-layers --from --backward "$@"
+	option --no-cache 'neither read nor write the layer cache'
+	forward layer-run --layers --count-layers --from --tokens --backward "$@"
 }
 
 # Sets model to the path of MODEL, fetching it if need be. Call it before any stage starts.
@@ -72,9 +73,15 @@ remote_stage() {
 
 # Adds the planned stages, from ids to logits. Any arguments go to each.
 layer_stages() {
-	local i words
+	local i words cache
+	[[ ! -v opt[no-cache] || ! -v opt[cache] && ! -v opt[cache-states] ]] ||
+		usage "--no-cache excludes --cache and --cache-states"
 	for i in "${!hosts[@]}"; do
-		words=("${layer_run[@]}" "$@" ${ranges[i]:+--layers "${ranges[i]}"} -- "${paths[i]}")
+		cache=$cache_home
+		[[ ! ${hosts[i]} ]] || cache=${LAM_CACHE:-.cache/lamina} # ssh starts in the home folder
+		[[ ! -v opt[no-cache] ]] || cache=''
+		words=(${cache:+--cache "$cache"} "${layer_run[@]}" "$@")
+		words+=(${ranges[i]:+--layers "${ranges[i]}"} -- "${paths[i]}")
 		if [[ ${hosts[i]} ]]; then
 			remote_stage "${hosts[i]}" "${words[@]}"
 		else

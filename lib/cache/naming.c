@@ -1,0 +1,146 @@
+#include "cache/naming.h"
+
+#include "cache/entry.h"
+#include "cache/stamp.h"
+#include "formats/gguf.h"
+#include "model/architecture.h"
+
+enum { CHUNK = 1 << 20 };
+
+/* A digest of the library's sources, which rules.mk makes. */
+extern const char lam_arithmetic[];
+
+/* Settings come from the architecture's own keys. The others differ between quantizations. */
+static void add_metadata(lam_digest *d, const lam_gguf *gguf)
+{
+	lam_str name = lam_gguf_string(gguf, "general.architecture");
+	for (size_t i = 0; i < gguf->count; i++) {
+		lam_str key = gguf->values[i].key;
+		const char *end = i + 1 < gguf->count
+					  ? gguf->values[i + 1].key.data - sizeof(uint64_t)
+					  : gguf->bytes.data + gguf->bytes.size;
+		if (key.size > name.size && memcmp(key.data, name.data, name.size) == 0)
+			lam_digest_add(d, key.data, (size_t)(end - key.data));
+	}
+}
+
+static lam_digest describe_model(const lam_stage *stage)
+{
+	lam_source *source = stage->model->source;
+	lam_digest d = { stage->compute->exact };
+	lam_str config;
+	lam_err ignored; /* it has been read before */
+	lam_digest_add_text(&d, lam_arithmetic);
+	lam_digest_add_text(&d, stage->model->architecture->name);
+	if (source->gguf)
+		add_metadata(&d, source->gguf);
+	else if (lam_source_companion(source, "config.json", &config, &ignored))
+		lam_digest_add(&d, config.data, config.size);
+	return d;
+}
+
+/* All that decides a span's results, but for its input and the bytes of its weights. */
+static lam_digest describe(const lam_spans *all, const lam_span *span, lam_digest d)
+{
+	const lam_model *m = all->stage->model;
+	for (int layer = span->first; layer < span->end; layer++) {
+		const lam_rope_settings *rope = &m->settings[layer].rope;
+		lam_digest_add(&d, rope->frequencies,
+			       sizeof rope->frequencies); /* a tensor's work */
+	}
+	for (size_t n = span->first_node; n < span->end_node; n++) {
+		const lam_node *node = &m->nodes[n];
+		lam_digest_add_text(&d, node->label);
+		lam_digest_add(&d, &node->factor, sizeof node->factor);
+		LAM_DIGEST_ADD_NUMBERS(&d, node->layer, node->width, lam_span_keeps(all, span, n),
+				       all->stage->plan.places[n].stores);
+		for (const lam_weight *w = node->weights; w < node->weights + node->weight_count;
+		     w++)
+			LAM_DIGEST_ADD_NUMBERS(
+				&d, w->tensor ? lam_type_id_of(w->tensor->type) : LAM_TYPES,
+				w->tensor && w->tensor->panels, w->transposed);
+	}
+	return d;
+}
+
+typedef struct {
+	lam_str bytes;
+	lam_digest digest;
+} chunk;
+
+static void hash_chunk(void *context, size_t i, int thread)
+{
+	(void)thread;
+	chunk *c = (chunk *)context + i;
+	c->digest = lam_digest_of(c->bytes.data, c->bytes.size);
+}
+
+static lam_digest hash_weights(lam_spans *all, const lam_span *span)
+{
+	const lam_stage *stage = all->stage;
+	chunk *chunks = NULL;
+	size_t count = 0, capacity = 0;
+	for (size_t n = span->first_node; n < span->end_node; n++)
+		for (size_t i = 0; i < stage->model->nodes[n].weight_count; i++) {
+			const lam_tensor *t = stage->model->nodes[n].weights[i].tensor;
+			for (size_t at = 0, size = t ? lam_tensor_size(t) : 0; at < size;
+			     at += CHUNK) {
+				chunks = lam_grow(chunks, &capacity, count + 1, sizeof *chunks);
+				chunks[count++].bytes = (lam_str){ (const char *)t->data + at,
+								   LAM_MIN(size - at, CHUNK) };
+			}
+		}
+	lam_pool_run(stage->compute->pool, count, hash_chunk, chunks);
+	lam_digest d = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		d = lam_digest_join(d, chunks[i].digest);
+		all->hashed += chunks[i].bytes.size;
+	}
+	free(chunks);
+	return d;
+}
+
+static bool recall(lam_shelf *shelf, lam_digest key, lam_digest *name)
+{
+	lam_entry e = { key };
+	bool known = lam_entry_read(shelf, &e, NULL);
+	if (known)
+		*name = e.marks[0];
+	return known;
+}
+
+static void record(lam_shelf *shelf, lam_digest key, lam_digest name)
+{
+	lam_err ignored; /* the name holds all the same */
+	lam_entry_write(shelf, &(lam_entry){ key, 1, { name } }, "", &ignored);
+}
+
+static void name_by_content(lam_spans *all, lam_span *span, lam_shelf *shelf,
+			    lam_digest description, const lam_digest *stamp)
+{
+	lam_digest content = lam_digest_join(description, hash_weights(all, span));
+	span->name = stamp ? *stamp : content;
+	if (!lam_stamp_holds(all->stage->model->source))
+		return;
+	if (!recall(shelf, content, &span->name))
+		record(shelf, content, span->name);
+	if (stamp)
+		record(shelf, *stamp, span->name);
+}
+
+bool lam_spans_name(lam_spans *all, lam_shelf *shelf, bool hash)
+{
+	lam_digest files, model = describe_model(all->stage), weights = { 0 };
+	bool stamped = lam_stamp_take(all->stage->model->source, &files);
+	if (!stamped && !hash)
+		return false;
+	for (lam_span *span = all->items; span < all->items + all->count; span++) {
+		lam_digest description = describe(all, span, model);
+		lam_digest stamp = span->name = lam_digest_join(description, files);
+		bool hashed = stamped && recall(shelf, stamp, &span->name);
+		if (hash && !hashed)
+			name_by_content(all, span, shelf, description, stamped ? &stamp : NULL);
+		span->weights = weights = lam_digest_join(weights, span->name);
+	}
+	return true;
+}

@@ -1,0 +1,138 @@
+#include "cache/span.h"
+
+/* To or from a body, or the buffers that the stage computes in. */
+typedef enum { GIVE, TAKE } direction;
+
+static void move(direction way, void *theirs, void *ours, size_t size)
+{
+	memcpy(way == GIVE ? theirs : ours, way == GIVE ? ours : theirs, size);
+}
+
+static size_t row_size(const lam_spans *all, size_t n)
+{
+	return all->stage->model->nodes[n].width * sizeof(float);
+}
+
+static bool ends_in_head(const lam_spans *all, const lam_span *span)
+{
+	return span->end == all->stage->model->layers;
+}
+
+bool lam_span_keeps(const lam_spans *all, const lam_span *span, size_t node)
+{
+	return !ends_in_head(all, span) &&
+	       lam_plan_crosses(&all->stage->plan, node, span->end_node);
+}
+
+/* Moves the parts of a body, unless that is NULL, and returns its size. */
+static size_t move_page(const lam_spans *all, const lam_span *span, size_t page, uint8_t *body,
+			direction way)
+{
+	size_t at = 0;
+	for (size_t n = span->first_node; n < span->end_node; n++) {
+		const lam_placement *place = &all->stage->plan.places[n];
+		if (place->stores) {
+			const lam_kv *kv = &all->stage->stores[place->store];
+			if (body)
+				move(way, body + at, kv->pages + page * kv->page_stride,
+				     lam_kv_page_size(kv));
+			at += lam_kv_page_size(kv);
+		}
+		if (lam_span_keeps(all, span, n)) {
+			size_t size = LAM_PAGE * row_size(all, n);
+			if (body)
+				move(way, body + at, (uint8_t *)all->rows[n].data + page * size,
+				     size);
+			at += size;
+		}
+	}
+	return at;
+}
+
+void lam_span_pack(const lam_spans *all, const lam_span *span, size_t page, uint8_t *body)
+{
+	move_page(all, span, page, body, GIVE);
+}
+
+void lam_span_unpack(const lam_spans *all, const lam_span *span, size_t page, uint8_t *body)
+{
+	move_page(all, span, page, body, TAKE);
+}
+
+void lam_spans_start(lam_spans *all, lam_stage *s)
+{
+	*all = (lam_spans){ s, .count = s->plan.by_layer ? (size_t)(s->end - s->first) : 1 };
+	all->items = lam_alloc(all->count, sizeof *all->items);
+	all->rows = lam_alloc(s->plan.end, sizeof *all->rows);
+	for (size_t i = 0; i < all->count; i++) {
+		lam_span *span = &all->items[i];
+		span->first = s->first + (int)i;
+		span->end = s->plan.by_layer ? span->first + 1 : s->end;
+		span->first_node = i ? span[-1].end_node : s->plan.first;
+		span->end_node = lam_model_layer_start(s->model, span->end);
+		span->body_size = move_page(all, span, 0, NULL, GIVE);
+	}
+}
+
+void lam_spans_stop(lam_spans *all)
+{
+	for (size_t n = 0; all->rows && n < all->stage->plan.end; n++)
+		lam_pages_free(&all->rows[n]);
+	free(all->rows);
+	free(all->items);
+}
+
+/* Moves the results of the nodes from `first` on that cross a boundary, for `part` of a step. */
+static void move_rows(const lam_spans *all, size_t first, size_t boundary, const lam_step *step,
+		      const lam_step *part, direction way)
+{
+	const lam_stage *s = all->stage;
+	for (size_t n = first; n < boundary; n++)
+		if (lam_plan_crosses(&s->plan, n, boundary)) {
+			size_t row = part->position - (n < s->plan.first ? step->position : 0);
+			move(way, lam_stage_rows(s, &s->model->nodes[n], part, part->tokens),
+			     (uint8_t *)all->rows[n].data + row * row_size(all, n),
+			     part->tokens * row_size(all, n));
+		}
+}
+
+void lam_spans_begin(lam_spans *all, const lam_step *step)
+{
+	const lam_plan *plan = &all->stage->plan;
+	size_t positions = lam_round_up(step->position + step->tokens, LAM_PAGE);
+	for (size_t n = 0; n < plan->first; n++)
+		if (lam_plan_crosses(plan, n, plan->first))
+			lam_pages_reserve(&all->rows[n], step->tokens * row_size(all, n));
+	for (const lam_span *span = all->items; span < all->items + all->count; span++)
+		for (size_t n = span->first_node; n < span->end_node; n++)
+			if (lam_span_keeps(all, span, n))
+				lam_pages_reserve(&all->rows[n], positions * row_size(all, n));
+	move_rows(all, 0, plan->first, step, step, TAKE);
+}
+
+bool lam_span_run(lam_spans *all, lam_span *span, const lam_step *step, size_t from, lam_err *err)
+{
+	size_t skipped = from - step->position;
+	lam_step part = *step;
+	part.position = from;
+	part.tokens -= skipped;
+	part.ids += skipped;
+	part.wanted = LAM_MIN(part.wanted, part.tokens);
+	span->reused += skipped;
+	span->computed += part.tokens;
+	if (!part.tokens)
+		return true;
+
+	move_rows(all, 0, span->first_node, step, &part, GIVE);
+	if (!lam_stage_run_layers(all->stage, &part, span->first, span->end, err))
+		return false;
+	if (!ends_in_head(all, span))
+		move_rows(all, span->first_node, span->end_node, step, &part, TAKE);
+	return true;
+}
+
+void lam_spans_end(lam_spans *all, const lam_step *step)
+{
+	if (!lam_stage_has_head(all->stage))
+		move_rows(all, 0, all->stage->plan.end, step, step, GIVE);
+}
