@@ -10,7 +10,8 @@ from tiny.vocabulary import TEMPLATE
 MARKERS = [
     "<|im_start|>", "<|im_end|>", "<|start_header_id|>", "<|end_header_id|>", "<|eot_id|>",
     "<|start_of_role|>", "<|end_of_role|>", "<|end_of_text|>", "<start_of_turn>", "<end_of_turn>",
-    "<|turn>", "<turn|>", "[INST]", "[/INST]", "<｜User｜>", "<｜Assistant｜>", "<｜end▁of▁sentence｜>",
+    "<|turn>", "<turn|>", "[INST]", "[/INST]",
+    "<｜User｜>", "<｜Assistant｜>", "<｜end▁of▁sentence｜>",
 ]  # fmt: skip
 THOUGHTS = "<think>\nHm.\n</think>\n\n <|channel>thought\nWell.<channel|>Yes. "
 

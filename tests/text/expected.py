@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+END = b"\n__ggml_vocab_test__\n"
+
 
 def encode(model, text, *options):
     """The ids, or none if the text gives none."""
@@ -14,7 +16,7 @@ def encode(model, text, *options):
 
 if __name__ == "__main__":
     for model in sys.argv[1:]:
-        texts = Path(f"{model}.inp").read_bytes().split(b"\n__ggml_vocab_test__\n")[:-1]
+        texts = Path(f"{model}.inp").read_bytes().removesuffix(END).split(END)
         lines = Path(f"{model}.out").read_text().splitlines()
         for text, line in zip(texts, lines, strict=True):
             assert encode(model, text, "--no-bos") == list(map(int, line.split())), (model, text)

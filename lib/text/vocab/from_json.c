@@ -1,130 +1,6 @@
 /* from_json.c: a vocabulary from tokenizer.json, and from the settings files beside it. */
 #include "text/vocab/from_json.h"
 
-#include "formats/mistakes.h"
-#include "text/vocab/scan.h"
-
-#define FILE_NAME "tokenizer.json"
-
-enum { SHORTEST_MERGE = sizeof "\"a b\"" };
-
-static bool put_token(lam_vocab *vocab, size_t id, lam_str spelling, lam_err *err)
-{
-	lam_buffer *all = &vocab->copied_spellings;
-	if (spelling.size > LAM_MAX_SPELLING)
-		return lam_fail(err, "token %zu is longer than %d bytes", id, LAM_MAX_SPELLING);
-	if (id >= vocab->count && !lam_vocab_grow(vocab, id + 1, err))
-		return false;
-	vocab->tokens[id] =
-		(lam_token){ (uint32_t)all->size, (uint16_t)spelling.size, LAM_TOKEN_NORMAL };
-	lam_buffer_add(all, spelling);
-	vocab->spellings = lam_buffer_bytes(all);
-	return true;
-}
-
-static bool read_merges(lam_vocab *vocab, lam_err *err)
-{
-	lam_scan scan = { vocab->merges_json.data,
-			  vocab->merges_json.data + vocab->merges_json.size };
-	lam_buffer spares[2] = { 0 };
-	bool ok = true;
-	for (size_t i = 0; ok && lam_scan_item(&scan, "[]", i); i++) {
-		bool pair = lam_scan_take(&scan, '['); /* older files have "left right" */
-		lam_str first = lam_scan_string(&scan, &spares[0]);
-		if (!pair) {
-			ok = lam_vocab_add_merge_line(vocab, first, err);
-			continue;
-		}
-		scan.failed |= !lam_scan_take(&scan, ',');
-		ok = lam_vocab_add_merge(vocab, first, lam_scan_string(&scan, &spares[1]), err);
-		scan.failed |= !lam_scan_take(&scan, ']');
-	}
-	free(spares[0].data);
-	free(spares[1].data);
-	if (scan.failed)
-		ok = lam_fail(err, "the merges are not a list of pairs");
-	return ok || lam_fail_within(err, FILE_NAME);
-}
-
-/* Splits the file into its two long lists and the rest. */
-typedef struct {
-	lam_vocab *vocab;
-	lam_scan scan;
-	lam_buffer spare, rest;
-	const char *copied; /* `rest` has the file up to here */
-} splitter;
-
-/* What was scanned from `start` on becomes a 0 in the rest. */
-static void leave_out(splitter *s, const char *start)
-{
-	lam_buffer_add(&s->rest, (lam_str){ s->copied, (size_t)(start - s->copied) });
-	lam_buffer_add(&s->rest, lam_str_of("0"));
-	s->copied = s->scan.at;
-}
-
-static bool scan_tokens(splitter *s, lam_err *err)
-{
-	for (size_t i = 0; lam_scan_item(&s->scan, "{}", i); i++) {
-		lam_str spelling = lam_scan_key(&s->scan, &s->spare);
-		size_t id = lam_scan_natural(&s->scan);
-		if (!s->scan.failed && !put_token(s->vocab, id, spelling, err))
-			return false;
-	}
-	return true;
-}
-
-static bool scan_model(splitter *s, lam_err *err)
-{
-	for (size_t i = 0; lam_scan_item(&s->scan, "{}", i); i++) {
-		lam_str key = lam_scan_key(&s->scan, &s->spare);
-		lam_scan value = s->scan;
-		const char *start = value.at;
-		bool merges = lam_str_is(key, "merges"), tokens = lam_str_is(key, "vocab");
-		if (merges)
-			s->vocab->merges_json = lam_scan_value(&s->scan);
-		else if (!tokens || !lam_scan_take(&value, '{')) /* Unigram's tokens are a list */
-			lam_scan_value(&s->scan);
-		else if (!scan_tokens(s, err))
-			return false;
-		if (merges || tokens)
-			leave_out(s, start);
-	}
-	return true;
-}
-
-static bool scan_file(splitter *s, lam_err *err)
-{
-	for (size_t i = 0; lam_scan_item(&s->scan, "{}", i); i++)
-		if (!lam_str_is(lam_scan_key(&s->scan, &s->spare), "model"))
-			lam_scan_value(&s->scan);
-		else if (!scan_model(s, err))
-			return lam_fail_within(err, FILE_NAME);
-	return true;
-}
-
-/* Reads the tokens, finds the merges, and returns everything else. */
-static json_t *parse(lam_vocab *vocab, lam_str json, lam_err *err)
-{
-	if (json.size > LAM_MAX_JSON)
-		return lam_json_parse(json, FILE_NAME, err); /* which refuses it */
-	const char *start = json.data + (lam_str_begins(json, "\xef\xbb\xbf") ? 3 : 0);
-	splitter s = { vocab, { start, json.data + json.size }, .copied = start };
-	json_t *root = NULL;
-	if (scan_file(&s, err)) {
-		lam_buffer_add(&s.rest, lam_str_from(json, (size_t)(s.copied - json.data)));
-		if (!s.scan.failed)
-			root = lam_json_parse(lam_buffer_bytes(&s.rest), FILE_NAME, err);
-		else if (lam_mistaken_file(json))
-			lam_err_set(err, FILE_NAME ": %s", lam_mistaken_file(json));
-		else
-			lam_err_set(err, FILE_NAME ": byte %td: bad JSON, or cut short",
-				    s.scan.at - json.data);
-	}
-	free(s.spare.data);
-	free(s.rest.data);
-	return root;
-}
-
 static lam_str string_of(const json_t *string)
 {
 	return (lam_str){ json_string_value(string), json_string_length(string) };
@@ -145,7 +21,7 @@ static bool add_token(lam_vocab *vocab, size_t id, const json_t *token, lam_err 
 	/* Such a token goes through the normalizer too, which gives it a space. */
 	bool spaced = late && lam_vocab_has(vocab, LAM_RULE_ADD_SPACE) && is_unused(vocab, id);
 	char *spelling = lam_format("%s%s", spaced ? LAM_METASPACE : "", content);
-	bool ok = put_token(vocab, id, lam_str_of(spelling), err);
+	bool ok = lam_vocab_put(vocab, id, lam_str_of(spelling), err);
 	free(spelling);
 	if (!ok)
 		return false;
@@ -189,8 +65,6 @@ static bool read_tokenizer(lam_vocab *vocab, const json_t *root, lam_err *err)
 	}
 	vocab->rules.unknown =
 		token_named(vocab, json_object_get(json_object_get(root, "model"), "unk_token"));
-	vocab->read_merges = read_merges;
-	vocab->merge_room = vocab->merges_json.size / SHORTEST_MERGE + 1;
 	return true;
 }
 
@@ -270,11 +144,11 @@ static const struct {
 bool lam_vocab_from_json(lam_vocab *vocab, lam_str json, lam_err *err)
 {
 	lam_source *source = vocab->source;
-	json_t *root = parse(vocab, json, err);
+	json_t *root = lam_vocab_parse_json(vocab, json, err);
 	if (!root)
 		return lam_fail_within(err, "%s", source->path);
 	bool ok = read_tokenizer(vocab, root, err) ||
-		  lam_fail_within(err, "%s: " FILE_NAME, source->path);
+		  lam_fail_within(err, "%s: " LAM_TOKENIZER_JSON, source->path);
 	json_decref(root);
 	ok = ok && lam_source_companion(source, "chat_template.jinja", &vocab->chat_template, err);
 	for (size_t i = 0; ok && i < LAM_COUNT(settings_files); i++) {
