@@ -119,6 +119,8 @@ static uint64_t mix_sample(const lam_tensor *t, uint64_t id)
 	lam_err ignored;
 	if (!lam_tensor_read(t, first, count, sample, &ignored))
 		return id;
+	if (t->data) /* or a few bytes of each would count as megabytes against a bound on memory */
+		lam_file_forget(t->file, t->data, lam_tensor_size(t));
 	return XXH3_64bits_withSeed(sample, lam_type_size(t->type, count), id);
 }
 

@@ -1,27 +1,20 @@
 /* layer-run: token ids or hidden states in, hidden states or logits out. */
-#include <time.h>
 #include <unistd.h>
 
 #include "base/cli.h"
-#include "base/machine.h"
+#include "base/progress.h"
 #include "cache/cache.h"
 #include "model/link.h"
 #include "model/range.h"
 #include "model/recorder.h"
+#include "model/routes.h"
 
-enum { BATCH = 512, LOGITS_BYTES = 64 << 20 };
+enum { BATCH = 512, LONG_BATCH = 8192, LOGITS_BYTES = 64 << 20 };
 
 typedef struct {
 	size_t tokens, steps;
 	double seconds;
 } tally;
-
-static double now(void)
-{
-	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
-}
 
 static void report(const lam_stage *stage, const char *what, const tally *t)
 {
@@ -38,14 +31,14 @@ static bool serve(lam_link *link, lam_recorder *recorder, lam_cache *cache, bool
 	for (lam_step step = { .tokens = 1 }; step.tokens;) {
 		if (!lam_link_read(link, &step, err))
 			return false;
-		double start = now();
+		double start = lam_seconds();
 		if (!(!step.tokens ? lam_recorder_finish(recorder, err)
 		      : cache	   ? lam_cache_run(cache, &step, err)
 				   : lam_recorder_run(recorder, link->stage, &step, err)))
 			return false;
 		tally *t = step.tokens == step.drafts + 1 ? &decode : &prefill;
 		*t = (tally){ t->tokens + step.tokens, t->steps + !!step.tokens,
-			      t->seconds + now() - start };
+			      t->seconds + lam_seconds() - start };
 		if (!lam_link_write(link, &step, err))
 			return false;
 		lam_cache_save(cache, &step);
@@ -53,6 +46,7 @@ static bool serve(lam_link *link, lam_recorder *recorder, lam_cache *cache, bool
 	if (stats) {
 		report(link->stage, "prefill", &prefill);
 		report(link->stage, "decode", &decode);
+		lam_budget_report(link->budget, lam_cli_note);
 		lam_cache_report(cache, lam_cli_note);
 	}
 	return true;
@@ -61,8 +55,10 @@ static bool serve(lam_link *link, lam_recorder *recorder, lam_cache *cache, bool
 int main(int argc, char **argv)
 {
 	const char *path, *layers = ":", *dump = NULL, *from_dump = NULL, *tokens = NULL,
-			  *cache_folder = NULL;
+			  *cache_folder = NULL, *trace = NULL;
 	lam_recorder recorder = { 0 };
+	lam_routes routes = { 0 };
+	lam_budget budget = { LAM_BUDGET_DEFAULTS };
 	int64_t threads = 0, context = 0;
 	int all_logits = false;
 	bool exact = false, stats = false, count_layers = false, cache_states = false;
@@ -86,6 +82,9 @@ int main(int argc, char **argv)
 			     "reuse and keep keys and values there"),
 		LAM_OPT_FLAG(0, "cache-states", &cache_states,
 			     "keep each layer's input too, for models that differ later"),
+		LAM_BUDGET_OPTIONS(&budget.options),
+		LAM_OPT_TEXT(0, "routes", "FILE", &trace,
+			     "record each token's experts, for route-sim"),
 		LAM_OPT_FLAG(0, "stats", &stats, "report the work and its speed at the end"),
 		LAM_OPT_FLAG(0, "count-layers", &count_layers,
 			     "only print how many layers the model has"),
@@ -121,14 +120,18 @@ int main(int argc, char **argv)
 	lam_stage stage = { model, &compute, .embedded = from_dump, .by_layer = cache_states };
 	if (!lam_range_parse(model, layers, &stage.first, &stage.end, &err) ||
 	    !lam_compute_start(&compute, (int)threads, exact, &err) ||
-	    (dump && !lam_recorder_start(&recorder, &stage, dump, &err)))
+	    (dump && !lam_recorder_start(&recorder, &stage, dump, &err)) ||
+	    (trace && !lam_routes_start(&routes, &stage, trace, &err)))
 		lam_cli_die(&err);
+	model->sparing = lam_budget_is_given(&budget.options);
 	lam_stage_start(&stage);
+	budget.cached = cache_folder && !dump && !trace && budget.options.preference == 0;
+	lam_budget_start(&budget, &stage);
 	lam_from from = { 0 };
 	lam_cache *cache = NULL;
 	if ((from_dump && !lam_from_open(&from, &stage, from_dump, tokens, &err)) ||
-	    (cache_folder && !dump &&
-	     !(cache = lam_cache_open(cache_folder, &stage, lam_usable_memory() / 2, &err))))
+	    (budget.cached &&
+	     !(cache = lam_cache_open(cache_folder, &stage, budget.bound / 2, &err))))
 		lam_cli_die(&err);
 	size_t logits_rows = LAM_MAX(LOGITS_BYTES / sizeof(float) / settings->vocabulary, 48u);
 	lam_link link = {
@@ -138,15 +141,18 @@ int main(int argc, char **argv)
 		.context = context ? (size_t)context : settings->context,
 		.batch = all_logits ? LAM_MIN(logits_rows, (size_t)BATCH) : BATCH,
 		.all_logits = all_logits,
+		.budget = &budget,
+		.long_batch = all_logits ? LAM_MIN(logits_rows, (size_t)LONG_BATCH) : LONG_BATCH,
 		.from = from_dump ? &from : NULL,
 	};
 	lam_link_start(&link);
-	if (!serve(&link, &recorder, cache, stats, &err))
+	if (!serve(&link, &recorder, cache, stats, &err) || !lam_routes_finish(&routes, &err))
 		lam_cli_die(&err);
 
 	lam_link_stop(&link);
 	lam_cache_close(cache);
 	lam_from_close(&from);
+	lam_budget_stop(&budget);
 	lam_stage_stop(&stage);
 	lam_compute_stop(&compute);
 	lam_model_close(model);

@@ -107,15 +107,19 @@ bool lam_trace_read(const char *path, lam_trace *t, lam_err *err)
 	return ok;
 }
 
-void lam_trace_write(const lam_trace *t, size_t first, FILE *out)
+void lam_trace_write(const lam_trace *layers, size_t count, size_t first, size_t tokens, FILE *out)
 {
-	for (size_t visit = 0, count; visit < t->visits; visit++) {
-		const uint32_t *experts = lam_trace_visit(t, visit, &count);
-		if (visit % t->layers == 0)
-			fprintf(out, "{\"tok\": %zu, \"layers\": [", first + visit / t->layers);
-		fputc('[', out);
-		for (size_t i = 0; i < count; i++)
-			fprintf(out, "%s%u", i ? ", " : "", experts[i]);
-		fputs((visit + 1) % t->layers ? "], " : "]]}\n", out);
+	for (size_t t = 0; t < tokens; t++) {
+		fprintf(out, "{\"tok\": %zu, \"layers\": [", first + t);
+		for (const lam_trace *layer = layers; layer < layers + count; layer++) {
+			size_t chosen = 0;
+			const uint32_t *experts =
+				layer->visits ? lam_trace_visit(layer, t, &chosen) : NULL;
+			fputs(layer == layers ? "[" : ", [", out);
+			for (size_t i = 0; i < chosen; i++)
+				fprintf(out, "%s%u", i ? ", " : "", experts[i]);
+			fputc(']', out);
+		}
+		fputs("]}\n", out);
 	}
 }

@@ -23,8 +23,9 @@ bool lam_trace_read(const char *path, lam_trace *trace, lam_err *err);
 void lam_trace_add(lam_trace *trace, const uint32_t *experts, size_t count); /* the next visit */
 void lam_trace_free(lam_trace *trace);
 
-/* Numbers the tokens from `first`. */
-void lam_trace_write(const lam_trace *trace, size_t first, FILE *out);
+/* Writes tokens, numbered from `first`, from a trace for each layer; that of a dense one is empty.
+ */
+void lam_trace_write(const lam_trace *layers, size_t count, size_t first, size_t tokens, FILE *out);
 
 static inline const uint32_t *lam_trace_visit(const lam_trace *trace, size_t visit, size_t *count)
 {

@@ -17,6 +17,7 @@ typedef struct {
 /* 0 threads is one per usable CPU. lam_compute_stop also takes one that failed to start. */
 bool lam_compute_start(lam_compute *compute, int threads, bool exact, lam_err *err);
 void lam_compute_stop(lam_compute *compute);
+void lam_compute_trim(lam_compute *compute); /* gives back the scratch space */
 
 /* A matrix without gaps. LAM_COLUMNS is for plain numbers only. */
 lam_matrix lam_matrix_of(const lam_type *type, const void *data, size_t rows, size_t cols,

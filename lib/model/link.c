@@ -36,14 +36,17 @@ static bool check_span(const lam_link *l, size_t position, size_t tokens, lam_er
 	return true;
 }
 
-static void begin(lam_link *l, lam_step *step)
+static bool begin(lam_link *l, lam_step *step, lam_err *err)
 {
 	if (!l->continued || step->position < l->line_start)
 		l->line_start = step->position;
 	l->continued = step->continues;
 	step->wanted = l->all_logits ? step->tokens : step->continues ? 0 : step->drafts + 1;
+	if (!lam_budget_fit(l->budget, step, err))
+		return false;
 	lam_stage_prepare(l->stage, step);
 	step->ids = l->stage->ids + step->position;
+	return true;
 }
 
 /* Cuts a line into equal steps. The drafts and the id before them stay together in the last. */
@@ -55,7 +58,7 @@ static bool read_ids(lam_link *l, lam_step *step, lam_err *err)
 		if (!lam_ids_read(l->ids, &l->line, err))
 			return false;
 		if (!l->line)
-			return true;
+			return l->stage->ids || lam_budget_check(l->budget, (lam_step){ 0 }, err);
 		size_t position = l->line->rewinds ? l->line->position : l->stage->length;
 		if (!check_span(l, position, l->line->count, err))
 			return false;
@@ -63,14 +66,18 @@ static bool read_ids(lam_link *l, lam_step *step, lam_err *err)
 		l->taken = 0;
 	}
 	size_t left = l->line->count - l->taken, last = l->line->drafts + 1;
-	size_t tokens = lam_ceil_div(left, lam_ceil_div(left, l->batch));
+	lam_step rest = { l->stage->length, left, .drafts = l->line->drafts,
+			  .wanted = l->all_logits ? left : last };
+	size_t batch;
+	if (!lam_budget_batch(l->budget, &rest, l->batch, l->long_batch, &batch, err))
+		return false;
+	size_t tokens = lam_ceil_div(left, lam_ceil_div(left, batch));
 	if (tokens < left && left - tokens < last)
 		tokens = left > last ? left - last : left;
 	*step = (lam_step){ l->stage->length, tokens, l->line->ids + l->taken,
 			    tokens < left ? 0 : l->line->drafts, tokens < left };
 	l->taken += tokens;
-	begin(l, step);
-	return true;
+	return begin(l, step, err);
 }
 
 /* The next node from `n` on whose result crosses the boundary, or the boundary. */
@@ -123,7 +130,8 @@ static bool read_frames(lam_link *l, lam_step *step, lam_err *err)
 				return false;
 			*step = (lam_step){ f->position, f->token_count, f->tokens, f->drafts,
 					    f->continues };
-			begin(l, step);
+			if (!begin(l, step, err))
+				return false;
 		} else if (f->position != step->position || f->token_count != step->tokens) {
 			return lam_fail(err,
 					INPUT ": the frames of one step have different tokens");

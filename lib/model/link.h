@@ -3,6 +3,7 @@
 #pragma once
 
 #include "formats/stream.h"
+#include "model/budget.h"
 #include "model/from.h"
 
 typedef struct {
@@ -12,6 +13,8 @@ typedef struct {
 	size_t batch;	      /* the most tokens that go into one step, when a line is cut */
 	bool all_logits;      /* otherwise only a line's last id and its drafts get any */
 	const lam_from *from; /* if set, the input in place of `in` */
+	lam_budget *budget;
+	size_t long_batch; /* in place of `batch`, if each step has to read weights from disk */
 
 	uint64_t model;
 	lam_ids_reader *ids;
@@ -22,7 +25,7 @@ typedef struct {
 	bool continued;
 } lam_link;
 
-/* Takes the first seven fields. */
+/* Takes the fields down to long_batch. */
 void lam_link_start(lam_link *link);
 void lam_link_stop(lam_link *link);
 

@@ -26,7 +26,9 @@ size_t lam_chosen(const float *weights, size_t experts, uint32_t *chosen);
 /* One expert of a loaded node, however its container stores them. */
 lam_expert lam_expert_of(const lam_node *node, uint32_t id);
 
-/* The bytes of compute->spare that a node uses. */
+/* How many pairs of a token and an expert are computed at once, and the bytes of compute->spare
+ * that it takes. Any one expert fits, and all that a short step uses. */
+size_t lam_wave_rows(const lam_settings *s, size_t tokens);
 size_t lam_experts_scratch(const lam_node *node, size_t tokens);
 
 /* The op's `bind`. */

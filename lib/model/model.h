@@ -23,6 +23,7 @@ typedef struct {
 	/* By its rank, lam_model_load sets one of these. */
 	const float *vector;
 	lam_matrix matrix; /* for rank 3, the first; the others follow it */
+	bool passing;	   /* it is to be unmapped after each use */
 } lam_weight;
 
 typedef struct lam_node {
@@ -46,6 +47,7 @@ typedef struct {
 	int layers;
 	lam_node *nodes; /* the last is the logits */
 	size_t count;
+	bool sparing; /* loading is to leave nothing mapped */
 	lam_arena arena;
 } lam_model;
 
@@ -67,6 +69,12 @@ bool lam_weight_fits(const lam_weight *weight, lam_err *err);
 
 /* Makes the nodes from `first` up to `end` ready to run. */
 void lam_model_load(lam_model *model, size_t first, size_t end);
+
+/* Decodes one row of a matrix, from any thread. */
+void lam_weight_read_row(const lam_weight *weight, size_t row, float *out);
+
+/* Unmaps a node's passing weights. */
+void lam_node_let_go(const lam_node *node);
 
 /* The index of a layer's first node. Layer 0 begins with the embedding; `layers` gives the head. */
 size_t lam_model_layer_start(const lam_model *model, int layer);

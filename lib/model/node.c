@@ -3,9 +3,13 @@
 
 void lam_node_run_row(const lam_node *node, const lam_call *call, size_t token)
 {
-	lam_call one = { call->compute, call->position + token, 1,
+	lam_call one = { call->compute,
+			 call->position + token,
+			 1,
 			 call->ids ? call->ids + token : NULL,
-			 .out = call->out + token * node->width };
+			 .out = call->out + token * node->width,
+			 .store = call->store,
+			 .preference = call->preference };
 	for (int i = 0; i < LAM_MAX_INPUTS && node->inputs[i]; i++)
 		one.in[i] = call->in[i] + token * node->inputs[i]->width;
 	node->op->row(node, &one);

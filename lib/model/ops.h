@@ -15,6 +15,7 @@ typedef struct {
 	 * in[1] and in[2] hold those, from position 0. */
 	const lam_kv *kv;
 	struct lam_store *store; /* for experts that are not read through their mapping */
+	float preference;	 /* for those that it holds, as a share of the router's range */
 } lam_call;
 
 struct lam_binder;

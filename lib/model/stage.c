@@ -2,7 +2,12 @@
 
 #include <stdatomic.h>
 
-enum { ROW_CHUNK = 4 }; /* tokens */
+#include "model/lookahead.h"
+#include "model/mixture.h"
+
+/* In tokens. A longer step reads nearly every expert anyway, so it gains nothing by a preference.
+ */
+enum { ROW_CHUNK = 4, SHORT_STEP = 8 };
 
 void lam_stage_start(lam_stage *s)
 {
@@ -28,10 +33,16 @@ void lam_stage_start(lam_stage *s)
 		}
 }
 
-void lam_stage_stop(lam_stage *s)
+void lam_stage_trim(lam_stage *s)
 {
 	for (size_t i = 0; i < s->plan.slot_count; i++)
 		lam_pages_free(&s->slots[i]);
+	lam_compute_trim(s->compute);
+}
+
+void lam_stage_stop(lam_stage *s)
+{
+	lam_stage_trim(s);
 	lam_pages_free(&s->memory);
 	lam_arena_free(&s->arena);
 	free(s->ids);
@@ -42,7 +53,7 @@ static const lam_placement *place_of(const lam_stage *s, const lam_node *node)
 	return &s->plan.places[lam_node_index(s->model, node)];
 }
 
-static size_t rows_of(const lam_stage *s, const lam_node *node, const lam_step *step)
+size_t lam_stage_row_count(const lam_stage *s, const lam_node *node, const lam_step *step)
 {
 	return place_of(s, node)->whole ? step->tokens : step->wanted;
 }
@@ -50,7 +61,7 @@ static size_t rows_of(const lam_stage *s, const lam_node *node, const lam_step *
 float *lam_stage_rows(const lam_stage *s, const lam_node *node, const lam_step *step, size_t count)
 {
 	return (float *)s->slots[place_of(s, node)->slot].data +
-	       (rows_of(s, node, step) - count) * node->width;
+	       (lam_stage_row_count(s, node, step) - count) * node->width;
 }
 
 void lam_stage_prepare(lam_stage *s, const lam_step *step)
@@ -61,8 +72,8 @@ void lam_stage_prepare(lam_stage *s, const lam_step *step)
 
 	for (size_t i = 0; i < s->plan.slot_count; i++) {
 		const lam_node *holder = s->plan.slots[i];
-		lam_pages_reserve(&s->slots[i],
-				  rows_of(s, holder, step) * holder->width * sizeof(float));
+		lam_pages_reserve(&s->slots[i], lam_stage_row_count(s, holder, step) *
+							holder->width * sizeof(float));
 	}
 	uint8_t *pages =
 		lam_pages_reserve(&s->memory, lam_ceil_div(s->length, LAM_PAGE) * s->page_size);
@@ -84,9 +95,14 @@ typedef struct {
 
 static lam_call call_for(const lam_stage *s, const lam_node *node, const lam_step *step)
 {
-	size_t rows = rows_of(s, node, step), skipped = step->tokens - rows;
-	lam_call call = { s->compute, step->position + skipped, rows, step->ids + skipped,
-			  .out = lam_stage_rows(s, node, step, rows) };
+	size_t rows = lam_stage_row_count(s, node, step), skipped = step->tokens - rows;
+	lam_call call = { s->compute,
+			  step->position + skipped,
+			  rows,
+			  step->ids + skipped,
+			  .out = lam_stage_rows(s, node, step, rows),
+			  .store = s->store,
+			  .preference = step->tokens <= SHORT_STEP ? s->preference : 0 };
 	for (int i = 0; i < LAM_MAX_INPUTS && node->inputs[i]; i++)
 		call.in[i] = lam_stage_rows(s, node->inputs[i], step, rows);
 	return call;
@@ -136,6 +152,9 @@ static bool run_one(const lam_stage *s, work *w, lam_err *err)
 		lam_kv_store(s->compute, w->calls->kv, step->position, step->tokens,
 			     lam_stage_rows(s, node->inputs[1], step, step->tokens),
 			     lam_stage_rows(s, node->inputs[2], step, step->tokens));
+	if (s->guesses && node->op == &lam_op_experts && step->tokens == 1 && w->calls->tokens &&
+	    !lam_look_ahead(s, node, step, err))
+		return false;
 	return !w->calls->tokens || node->op->batch(node, w->calls, err);
 }
 
@@ -154,6 +173,8 @@ static bool run_phase(const lam_stage *s, const lam_phase *phase, work *w, lam_e
 	else if (!run_one(s, w, err))
 		return false;
 
+	for (size_t i = 0; phase->kind != LAM_ROW_OPS && i < w->count; i++)
+		lam_node_let_go(&w->nodes[i]);
 	for (size_t i = 0; i < w->count; i++)
 		if (place_of(s, &w->nodes[i])->watched &&
 		    !s->watcher.see(s->watcher.context, &w->nodes[i], w->step, w->calls[i].out,

@@ -28,6 +28,11 @@ typedef struct {
 	bool embedded; /* even layer 0's input is given to it */
 	bool by_layer; /* lam_stage_run_layers may stop between any two of its layers */
 
+	/* A budget (budget.h) sets these when not everything fits. */
+	struct lam_store *store;
+	size_t guesses;	  /* how many of the next layer's experts to foresee */
+	float preference; /* as in lam_call */
+
 	lam_plan plan;
 	lam_pages *slots;
 	lam_kv *stores; /* their pages interleave in `memory`, which grows with the sequence */
@@ -46,6 +51,9 @@ void lam_stage_stop(lam_stage *stage);
  * stage reads are then to be put in place, through lam_stage_rows, before lam_stage_run. */
 void lam_stage_prepare(lam_stage *stage, const lam_step *step);
 
+/* Gives back the memory for results and scratch space. The next step takes what it needs. */
+void lam_stage_trim(lam_stage *stage);
+
 /* Fails, naming the layer, if a hidden state or the logits are not finite. */
 bool lam_stage_run(lam_stage *stage, const lam_step *step, lam_err *err);
 
@@ -56,6 +64,9 @@ bool lam_stage_run_layers(lam_stage *stage, const lam_step *step, int first, int
  * results that later stages read, are still there. */
 float *lam_stage_rows(const lam_stage *stage, const lam_node *node, const lam_step *step,
 		      size_t count);
+
+/* For how many of a step's tokens a node is computed. */
+size_t lam_stage_row_count(const lam_stage *stage, const lam_node *node, const lam_step *step);
 
 static inline bool lam_stage_has_head(const lam_stage *stage)
 {

@@ -1,4 +1,6 @@
 /* weights.c: holding the tensors against what the ops expect, and making them ready for use. */
+#include <pthread.h>
+
 #include "base/panels.h"
 #include "kernels/compute.h"
 #include "model/model.h"
@@ -86,6 +88,8 @@ static void load_weight(lam_model *m, lam_weight *w)
 		float *values = lam_arena_alloc(&m->arena, t->count, sizeof *values);
 		t->type->decode(t->data, t->count / t->type->block, values);
 		w->vector = values;
+		if (m->sparing)
+			lam_file_forget(t->file, t->data, lam_tensor_size(t));
 	}
 }
 
@@ -95,4 +99,26 @@ void lam_model_load(lam_model *m, size_t first, size_t end)
 		for (size_t i = 0; i < node->weight_count; i++)
 			if (node->weights[i].tensor)
 				load_weight(m, &node->weights[i]);
+}
+
+void lam_weight_read_row(const lam_weight *w, size_t row, float *out)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* one row is mapped at a time */
+	if (w->passing)
+		pthread_mutex_lock(&lock);
+	lam_matrix_read(&w->matrix, row, out);
+	if (w->passing) {
+		lam_matrix one = lam_matrix_rows(&w->matrix, row, 1);
+		lam_file_forget(w->tensor->file, one.data, lam_matrix_size(&one));
+		pthread_mutex_unlock(&lock);
+	}
+}
+
+void lam_node_let_go(const lam_node *node)
+{
+	for (size_t i = 0; i < node->weight_count; i++) {
+		const lam_tensor *t = node->weights[i].tensor;
+		if (node->weights[i].passing)
+			lam_file_forget(t->file, t->data, lam_tensor_size(t));
+	}
 }

@@ -13,8 +13,8 @@ forward_stages() {
 	option '--stages N' 'split the layers among N processes'
 	option '--stage HOST:A:B' 'run layers A to B over ssh; may be repeated'
 	option --no-cache 'neither read nor write the layer cache'
-	option --no-cache 'neither read nor write the layer cache'
-	forward layer-run --layers --count-layers --from --tokens --backward "$@"
+	option '--mem SIZE' 'bound on the memory of all the stages together'
+	forward layer-run --mem --mem-total --layers --count-layers --from --tokens --backward "$@"
 }
 
 # Sets model to the path of MODEL, fetching it if need be. Call it before any stage starts.
@@ -35,6 +35,7 @@ find_model() {
 plan_stages() {
 	local i row layers next=0
 	need_count stages 1 1000
+	[[ ! -v opt[routes] || (${opt[stages]-1} == 1 && ! -v opt[stage]) ]] || usage "--routes needs a single stage"
 	hosts=('') ranges=('') paths=("$1")
 	for ((i = 0; i < ${opt[stages]-0}; i++)); do
 		hosts[i]='' ranges[i]=$((i + 1))/${opt[stages]} paths[i]=$1
@@ -76,6 +77,7 @@ layer_stages() {
 	local i words cache
 	[[ ! -v opt[no-cache] || ! -v opt[cache] && ! -v opt[cache-states] ]] ||
 		usage "--no-cache excludes --cache and --cache-states"
+	[[ ! -v opt[mem] ]] || set -- --mem-total "${opt[mem]}" "$@"
 	for i in "${!hosts[@]}"; do
 		cache=$cache_home
 		[[ ! ${hosts[i]} ]] || cache=${LAM_CACHE:-.cache/lamina} # ssh starts in the home folder
@@ -94,7 +96,7 @@ layer_stages() {
 # stage or last_stage, and any others go to token-sample.
 answer_stages() {
 	local prompts=$link feed
-	[[ ! -v opt[dump] ]] || token_sample+=(--no-draft) # or the dump would hold wrong guesses
+	[[ ! -v opt[dump] && ! -v opt[routes] ]] || token_sample+=(--no-draft) # or they would hold wrong guesses
 	pipe link feed
 	layer_stages
 	keep="$prompts $feed ${keep-}" hushed=1 "$1" token-sample --prompts "$prompts" --feed "$feed" \

@@ -15,6 +15,7 @@ import numpy as np
 from oracle import real
 from tiny import blocks
 from tiny.architectures.llama import Llama
+from tiny.architectures.moe import Olmoe
 from tiny.architectures.qwen import Qwen2, Qwen3
 from tiny.files import file_type, start_gguf
 
@@ -56,6 +57,14 @@ SHAPES = {
             tie_word_embeddings=True,
         ),
         "qwen2",
+    ),
+    "OLMoE-1B-7B": (
+        Olmoe(
+            **shape(16, 2048, 1024, 16, 16, 50304, 4096, 1e4, 1e-5),
+            num_experts=64,
+            num_experts_per_tok=8,
+        ),
+        "gpt-neox",
     ),
     "Qwen2.5-7B": (Qwen2(**shape(28, 3584, 18944, 28, 4, 152064, 32768, 1e6, 1e-6)), "qwen2"),
 }

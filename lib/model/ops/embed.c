@@ -11,7 +11,7 @@ static void bind_embed(lam_binder *b, lam_node *node)
 
 static void embed(const lam_node *node, const lam_call *c)
 {
-	lam_matrix_read(&node->weights[0].matrix, (size_t)c->ids[0], c->out);
+	lam_weight_read_row(node->weights, (size_t)c->ids[0], c->out);
 	c->compute->kernels->row->add(NULL, c->out, node->factor, c->out, node->width);
 }
 
@@ -26,7 +26,7 @@ static void bind_positions(lam_binder *b, lam_node *node)
 
 static void add_position(const lam_node *node, const lam_call *c)
 {
-	lam_matrix_read(&node->weights[0].matrix, c->position, c->out);
+	lam_weight_read_row(node->weights, c->position, c->out);
 	c->compute->kernels->row->add(c->in[0], c->out, 1, c->out, node->width);
 }
 

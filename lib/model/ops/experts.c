@@ -20,8 +20,7 @@ typedef struct {
 	float *inner, *results; /* for its rows */
 } mixing;
 
-/* Room for any one expert, and for all that a short step uses. */
-static size_t wave_rows(const lam_settings *s, size_t tokens)
+size_t lam_wave_rows(const lam_settings *s, size_t tokens)
 {
 	return LAM_MAX(tokens, LAM_MIN(tokens * s->experts_used, (size_t)WAVE_ROWS));
 }
@@ -30,14 +29,14 @@ size_t lam_experts_scratch(const lam_node *node, size_t tokens)
 {
 	const lam_settings *s = node->settings;
 	return s->experts * (sizeof(lam_expert) + tokens * sizeof(uint32_t)) +
-	       wave_rows(s, tokens) * (s->expert_width + node->width) * sizeof(float);
+	       lam_wave_rows(s, tokens) * (s->expert_width + node->width) * sizeof(float);
 }
 
 static void group_tokens(mixing *m)
 {
 	const lam_settings *s = m->node->settings;
 	const lam_call *c = m->call;
-	size_t rows = wave_rows(s, c->tokens), row = 0;
+	size_t rows = lam_wave_rows(s, c->tokens), row = 0;
 	m->experts = lam_pages_reserve(&c->compute->spare, lam_experts_scratch(m->node, c->tokens));
 	m->results = (float *)(m->experts + s->experts);
 	m->inner = m->results + rows * m->node->width;
@@ -98,7 +97,7 @@ static void add_chunk(void *context, size_t chunk, int thread)
 static bool run_wave(mixing *m, lam_expert *experts, size_t count, size_t *taken, lam_err *err)
 {
 	const lam_call *c = m->call;
-	size_t most = wave_rows(m->node->settings, c->tokens);
+	size_t most = lam_wave_rows(m->node->settings, c->tokens);
 	m->first = experts[0].id;
 	for (*taken = 0; *taken < LAM_MIN(count, (size_t)AT_ONCE) &&
 			 m->starts[experts[*taken].id + 1] - m->starts[m->first] <= most;)

@@ -1,0 +1,16 @@
+/* Reads a trace of routes, and replays it through every policy. */
+#include "../input.h"
+#include "experts/trace.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	lam_err err;
+	lam_trace trace;
+	if (lam_trace_read(fuzz_path(data, size), &trace, &err))
+		for (int id = 0; id <= LAM_POLICIES; id++)
+			if (lam_trace_hit_rate(&trace, id < LAM_POLICIES ? lam_rules[id] : NULL,
+					       1 + size % 7) >= 1)
+				abort();
+	lam_trace_free(&trace);
+	return 0;
+}
