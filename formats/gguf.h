@@ -3,8 +3,7 @@
 
 #include "base/mem.h"
 #include "base/str.h"
-
-#include <stdint.h>
+#include "base/types.h"
 
 /* In the file's own numbering. */
 typedef enum {
@@ -61,3 +60,4 @@ lam_str lam_gguf_next_string(const uint8_t **cursor);
 lam_str lam_gguf_string(const lam_gguf *gguf, const char *key);
 
 const char *lam_gguf_type_name(lam_gguf_type type);
+const lam_type *lam_gguf_item_type(lam_gguf_type type); /* for numbers and booleans */

@@ -12,20 +12,25 @@ enum { MAX_VALUES = 1 << 16, MAX_KEY = 65535, MAX_STRINGS = 1 << 24 };
 
 static const struct {
 	const char *name;
-	size_t size;
+	lam_type_id id; /* of a number */
 } types[] = {
-	[LAM_GGUF_U8] = { "u8", 1 },	     [LAM_GGUF_I8] = { "i8", 1 },
-	[LAM_GGUF_U16] = { "u16", 2 },	     [LAM_GGUF_I16] = { "i16", 2 },
-	[LAM_GGUF_U32] = { "u32", 4 },	     [LAM_GGUF_I32] = { "i32", 4 },
-	[LAM_GGUF_U64] = { "u64", 8 },	     [LAM_GGUF_I64] = { "i64", 8 },
-	[LAM_GGUF_F32] = { "f32", 4 },	     [LAM_GGUF_F64] = { "f64", 8 },
-	[LAM_GGUF_BOOL] = { "bool", 1 },     [LAM_GGUF_ARRAY] = { "array", 0 },
-	[LAM_GGUF_STRING] = { "string", 0 },
+	[LAM_GGUF_U8] = { "u8", LAM_U8 },	[LAM_GGUF_I8] = { "i8", LAM_I8 },
+	[LAM_GGUF_U16] = { "u16", LAM_U16 },	[LAM_GGUF_I16] = { "i16", LAM_I16 },
+	[LAM_GGUF_U32] = { "u32", LAM_U32 },	[LAM_GGUF_I32] = { "i32", LAM_I32 },
+	[LAM_GGUF_U64] = { "u64", LAM_U64 },	[LAM_GGUF_I64] = { "i64", LAM_I64 },
+	[LAM_GGUF_F32] = { "f32", LAM_F32 },	[LAM_GGUF_F64] = { "f64", LAM_F64 },
+	[LAM_GGUF_BOOL] = { "bool", LAM_BOOL }, [LAM_GGUF_ARRAY] = { "array" },
+	[LAM_GGUF_STRING] = { "string" },
 };
 
 const char *lam_gguf_type_name(lam_gguf_type type)
 {
 	return types[type].name;
+}
+
+const lam_type *lam_gguf_item_type(lam_gguf_type type)
+{
+	return &lam_types[types[type].id];
 }
 
 static bool skip_strings(lam_cursor *cursor, size_t count, size_t *total, lam_err *err)
@@ -57,7 +62,7 @@ static bool parse_items(lam_cursor *c, lam_gguf_value *value, size_t *strings, l
 	value->items = c->at;
 	if (type == LAM_GGUF_STRING)
 		return skip_strings(c, value->count, strings, err);
-	lam_cursor_take(c, value->count, types[type].size);
+	lam_cursor_take(c, value->count, lam_gguf_item_type(value->type)->bytes);
 	return true;
 }
 
@@ -126,7 +131,8 @@ double lam_gguf_number(const lam_gguf_value *value, size_t i)
 	} item = { 0 };
 	if (!value || i >= value->count || value->type == LAM_GGUF_STRING)
 		return NAN;
-	memcpy(&item, value->items + i * types[value->type].size, types[value->type].size);
+	size_t size = lam_gguf_item_type(value->type)->bytes;
+	memcpy(&item, value->items + i * size, size);
 	switch (value->type) {
 	case LAM_GGUF_I8:
 		return item.i8;

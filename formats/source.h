@@ -88,6 +88,13 @@ bool lam_source_companion(lam_source *source, const char *name, lam_str *out, la
  * for a copy, a split GGUF and its packed form. It is 0 without tensors. It is no content hash. */
 uint64_t lam_source_id(const lam_source *source);
 
+typedef struct {
+	char text[LAM_MAX_RANK * 22 + 3];
+} lam_shape_words;
+
+/* For messages: "[2, 3]". */
+lam_shape_words lam_shape_text_of(const size_t *shape, int rank);
+
 /* The bytes that the values take, in `file` if they lie there. */
 size_t lam_tensor_size(const lam_tensor *tensor);
 

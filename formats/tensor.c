@@ -29,6 +29,16 @@ bool lam_tensor_measure(lam_tensor *tensor, lam_err *err)
 	return true;
 }
 
+lam_shape_words lam_shape_text_of(const size_t *shape, int rank)
+{
+	lam_shape_words out = { "[" };
+	char *at = out.text + 1;
+	for (int i = 0; i < rank; i++)
+		at += sprintf(at, "%s%zu", i ? ", " : "", shape[i]);
+	*at = ']';
+	return out;
+}
+
 size_t lam_tensor_size(const lam_tensor *t)
 {
 	if (!t->panels || !t->count)

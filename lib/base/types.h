@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Below LAM_GGML_TYPES an id is ggml's own number. Types that we only measure have no name here. */
+/* Below LAM_GGML_TYPES an id is ggml's own number. Only those that code mentions are named. */
 typedef enum {
 	LAM_F32 = 0,
 	LAM_F16 = 1,
@@ -19,6 +19,7 @@ typedef enum {
 	LAM_Q4_K = 12,
 	LAM_Q5_K = 13,
 	LAM_Q6_K = 14,
+	LAM_Q8_K = 15,
 	LAM_IQ4_NL = 20,
 	LAM_IQ4_XS = 23,
 	LAM_I8 = 24,
@@ -26,7 +27,12 @@ typedef enum {
 	LAM_I32 = 26,
 	LAM_I64 = 27,
 	LAM_F64 = 28,
+	LAM_IQ1_M = 29,
 	LAM_BF16 = 30,
+	LAM_TQ1_0 = 34,
+	LAM_TQ2_0 = 35,
+	LAM_MXFP4 = 39,
+	LAM_NVFP4 = 40,
 	LAM_F8_E4M3 = 43,
 	LAM_GGML_TYPES = 64,
 	LAM_U8 = LAM_GGML_TYPES,

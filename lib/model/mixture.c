@@ -89,15 +89,20 @@ void lam_bind_experts(lam_binder *b, lam_node *node)
 	}
 }
 
+const lam_weight *lam_expert_weight(const lam_node *node, uint32_t id, size_t part)
+{
+	size_t index = node->weights->halved	  ? part == LAM_DOWN
+		       : node->weights->rank == 3 ? part
+						  : (size_t)id * LAM_EXPERT_PARTS + part;
+	return &node->weights[index];
+}
+
 lam_expert lam_expert_of(const lam_node *node, uint32_t id)
 {
 	lam_expert e = { id };
 	size_t inner = node->settings->expert_width;
 	for (size_t part = 0; part < LAM_EXPERT_PARTS; part++) {
-		size_t index = node->weights->halved	  ? part == LAM_DOWN
-			       : node->weights->rank == 3 ? part
-							  : (size_t)id * LAM_EXPERT_PARTS + part;
-		const lam_weight *w = &node->weights[index];
+		const lam_weight *w = lam_expert_weight(node, id, part);
 		lam_matrix matrix = w->matrix;
 		if (w->rank == 3)
 			matrix.data += id * lam_matrix_size(&matrix);

@@ -23,6 +23,9 @@ void lam_largest(const float *values, size_t n, uint32_t *indices, size_t count)
 /* Lists the experts that one token's row of weights chooses, and returns how many. */
 size_t lam_chosen(const float *weights, size_t experts, uint32_t *chosen);
 
+/* The weight that holds one part of an expert. */
+const lam_weight *lam_expert_weight(const lam_node *node, uint32_t id, size_t part);
+
 /* One expert of a loaded node, however its container stores them. */
 lam_expert lam_expert_of(const lam_node *node, uint32_t id);
 

@@ -5,20 +5,6 @@
 #include "kernels/compute.h"
 #include "model/model.h"
 
-typedef struct {
-	char text[LAM_MAX_RANK * 22 + 3];
-} shape_text;
-
-static shape_text text_of(const size_t *shape, int rank)
-{
-	shape_text out = { "[" };
-	char *at = out.text + 1;
-	for (int i = 0; i < rank; i++)
-		at += sprintf(at, "%s%zu", i ? ", " : "", shape[i]);
-	*at = ']';
-	return out;
-}
-
 bool lam_weight_fits(const lam_weight *w, lam_err *err)
 {
 	const lam_tensor *t = w->tensor;
@@ -28,7 +14,8 @@ bool lam_weight_fits(const lam_weight *w, lam_err *err)
 		return w->optional || w->borrowed || lam_fail(err, "tensor %s is missing", w->name);
 	if (t->rank != w->rank || memcmp(t->shape, shape, (size_t)w->rank * sizeof *shape) != 0)
 		return lam_fail(err, "tensor %s is %s, where the settings call for %s", w->name,
-				text_of(t->shape, t->rank).text, text_of(shape, w->rank).text);
+				lam_shape_text_of(t->shape, t->rank).text,
+				lam_shape_text_of(shape, w->rank).text);
 	return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include <xxhash.h>
 
+#include "base/panels.h"
 #include "formats/gguf.h"
 #include "pack/encode.h"
 #include "text/vocab.h"
@@ -35,6 +36,8 @@ static bool plan_matrices(packing *p, const lam_model *model, lam_err *err)
 			const lam_tensor *t = w->tensor;
 			if (!t || w->rank < 2 || w->borrowed)
 				continue;
+			if (w->halved && w->shape[1] / 2 % LAM_PANEL_ROWS)
+				continue; /* its halves would share a panel */
 			const lam_type *type = lam_pack_type(p->quant, model, node, w);
 			if (type != t->type && t->type->kind != LAM_FLOAT)
 				return lam_fail(err,

@@ -1,0 +1,157 @@
+/* listing.c: all the metadata and all the tensors, as JSON or as text. */
+#include <inttypes.h>
+
+#include "inspect/inspect.h"
+#include "show/number.h"
+
+enum { ITEMS_SHOWN = 8, KEY_COLUMN = 42 };
+
+static json_t *json_of_number(const lam_gguf_value *v, size_t i)
+{
+	const lam_type *type = lam_gguf_item_type(v->type);
+	double number = lam_gguf_number(v, i);
+	json_int_t exact;
+	if (v->type == LAM_GGUF_BOOL)
+		return json_boolean(number != 0);
+	if (type->kind == LAM_FLOAT)
+		return lam_json_real(number);
+	if (type->bytes < sizeof exact)
+		return json_integer((json_int_t)number);
+	memcpy(&exact, v->items + i * sizeof exact, sizeof exact);
+	return exact < 0 && type->kind == LAM_UNSIGNED ? json_real(number) : json_integer(exact);
+}
+
+json_t *lam_inspect_value(const lam_gguf_value *v)
+{
+	json_t *items = v->is_array ? json_array() : NULL;
+	const uint8_t *cursor = v->items;
+	for (size_t i = 0; i < v->count; i++) {
+		json_t *item = v->type == LAM_GGUF_STRING
+				       ? lam_json_string(lam_gguf_next_string(&cursor))
+				       : json_of_number(v, i);
+		if (!v->is_array)
+			return item;
+		json_array_append_new(items, item);
+	}
+	return items;
+}
+
+json_t *lam_inspect_metadata(const lam_source *source)
+{
+	json_t *all = json_object();
+	for (size_t i = 0; source->gguf && i < source->gguf->count; i++) {
+		char *key = lam_str_escape(source->gguf->values[i].key);
+		json_object_set_new(all, key, lam_inspect_value(&source->gguf->values[i]));
+		free(key);
+	}
+	return all;
+}
+
+json_t *lam_inspect_tensors(const lam_source *source)
+{
+	json_t *all = json_array();
+	for (size_t i = 0; i < source->count; i++) {
+		const lam_tensor *t = &source->tensors[i];
+		json_t *shape = json_array();
+		for (int axis = 0; axis < t->rank; axis++)
+			json_array_append_new(shape, json_integer((json_int_t)t->shape[axis]));
+		json_array_append_new(
+			all,
+			json_pack("{sosssosIsoso}", "name", lam_json_string(lam_str_of(t->name)),
+				  "type", t->type->name, "shape", shape, "bytes",
+				  (json_int_t)lam_tensor_size(t), "file",
+				  t->data ? lam_json_string(lam_str_of(t->file->path))
+					  : json_null(),
+				  "offset",
+				  t->data ? json_integer((json_int_t)t->offset) : json_null()));
+	}
+	return all;
+}
+
+static void print_number(FILE *out, const lam_gguf_value *v, size_t i)
+{
+	const lam_type *type = lam_gguf_item_type(v->type);
+	char text[LAM_NUMBER_SIZE];
+	if (v->type == LAM_GGUF_BOOL)
+		fputs(v->items[i] ? "true" : "false", out);
+	else
+		fwrite(text, 1, lam_format_value(type, v->items + i * type->bytes, text), out);
+}
+
+/* Keeps the newlines and tabs that a chat template is laid out with. */
+static void print_lines(FILE *out, lam_str text)
+{
+	size_t start = 0;
+	for (size_t at = 0; at < text.size; at++)
+		if (text.data[at] == '\n' || text.data[at] == '\t') {
+			lam_str_print(out, (lam_str){ text.data + start, at - start });
+			fputc(text.data[at], out);
+			start = at + 1;
+		}
+	lam_str_print(out, (lam_str){ text.data + start, text.size - start });
+}
+
+void lam_print_value(FILE *out, const lam_gguf_value *v, bool terminal)
+{
+	const uint8_t *cursor = v->items;
+	for (size_t i = 0; i < v->count; i++) {
+		if (v->type != LAM_GGUF_STRING) {
+			print_number(out, v, i);
+		} else {
+			lam_str text = lam_gguf_next_string(&cursor);
+			if (terminal)
+				print_lines(out, text);
+			else
+				fwrite(text.data, 1, text.size, out);
+		}
+		fputc('\n', out);
+	}
+}
+
+static void print_column(FILE *out, lam_str text)
+{
+	lam_str_print(out, text);
+	fprintf(out, "%*s", KEY_COLUMN + 1 - (int)LAM_MIN(text.size, (size_t)KEY_COLUMN), "");
+}
+
+static void print_items(FILE *out, const lam_gguf_value *v)
+{
+	const uint8_t *cursor = v->items;
+	for (size_t i = 0; i < LAM_MIN(v->count, (size_t)ITEMS_SHOWN); i++) {
+		fputs(i ? ", " : "", out);
+		if (v->type != LAM_GGUF_STRING) {
+			print_number(out, v, i);
+		} else {
+			fputc('"', out);
+			lam_str_print(out, lam_gguf_next_string(&cursor));
+			fputc('"', out);
+		}
+	}
+	fputs(v->count > ITEMS_SHOWN ? ", ...\n" : "\n", out);
+}
+
+void lam_print_metadata(FILE *out, const lam_source *source)
+{
+	for (size_t i = 0; source->gguf && i < source->gguf->count; i++) {
+		const lam_gguf_value *v = &source->gguf->values[i];
+		char type[48];
+		snprintf(type, sizeof type, v->is_array ? "%s[%zu]" : "%s",
+			 lam_gguf_type_name(v->type), v->count);
+		print_column(out, v->key);
+		fprintf(out, "%-15s", type);
+		print_items(out, v);
+	}
+}
+
+void lam_print_tensors(FILE *out, const lam_source *source)
+{
+	for (size_t i = 0; i < source->count; i++) {
+		const lam_tensor *t = &source->tensors[i];
+		print_column(out, lam_str_of(t->name));
+		fprintf(out, "%-8s %-18s %11zu bytes", t->type->name,
+			lam_shape_text_of(t->shape, t->rank).text, lam_tensor_size(t));
+		if (t->data)
+			fprintf(out, " at %" PRIu64, t->offset);
+		fputc('\n', out);
+	}
+}
