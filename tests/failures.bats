@@ -13,6 +13,8 @@ tensor-dump model.gguf --json
 tensor-dump logits logits --stats
 tensor-dump model.tet output.weight --to npy
 tet-pack --verify model.tet
+gguf-inspect model.gguf --json
+gguf-inspect model.tet --check --against model
 bisect-diff dump dump.tet --json
 route-sim routes --slots 3 --json'
 

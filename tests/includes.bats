@@ -6,7 +6,7 @@ base
 kernels formats
 text experts show
 model
-cache grad pack contract
+cache grad pack inspect contract
 compare'
 
 @test "includes point one way" {
