@@ -58,7 +58,7 @@ int main(int argc, char **argv)
 			  *cache_folder = NULL, *trace = NULL;
 	lam_recorder recorder = { 0 };
 	lam_routes routes = { 0 };
-	lam_budget budget = { LAM_BUDGET_DEFAULTS };
+	lam_budget budget = { { LAM_NO_BOUND, LAM_NO_BOUND, LAM_ADAPTIVE, .io_threads = 4 } };
 	int64_t threads = 0, context = 0;
 	int all_logits = false;
 	bool exact = false, stats = false, count_layers = false, cache_states = false;
@@ -82,7 +82,18 @@ int main(int argc, char **argv)
 			     "reuse and keep keys and values there"),
 		LAM_OPT_FLAG(0, "cache-states", &cache_states,
 			     "keep each layer's input too, for models that differ later"),
-		LAM_BUDGET_OPTIONS(&budget.options),
+		LAM_OPT_SIZE(0, "mem", &budget.options.own,
+			     "bound on this process's memory; by default, a share of what is free"),
+		LAM_OPT_SIZE(0, "mem-total", &budget.options.shared,
+			     "bound on all the model's stages, of which this takes its share"),
+		LAM_OPT_CHOICE(0, "policy", LAM_POLICY_NAMES, &budget.options.policy,
+			       "which experts stay in memory; adaptive by default"),
+		LAM_OPT_INT(0, "io-threads", "N", &budget.options.io_threads, 1, LAM_MAX_IO_THREADS,
+			    "threads that read experts"),
+		LAM_OPT_INT(0, "prefetch", "N", &budget.options.guesses, 0, LAM_MAX_GUESSES,
+			    "read the next layer's N likeliest experts early"),
+		LAM_OPT_REAL(0, "prefer-cached", "X", &budget.options.preference, 0, 1,
+			     "lossy: favour experts in memory; try 0.15"),
 		LAM_OPT_TEXT(0, "routes", "FILE", &trace,
 			     "record each token's experts, for route-sim"),
 		LAM_OPT_FLAG(0, "stats", &stats, "report the work and its speed at the end"),

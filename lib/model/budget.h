@@ -6,7 +6,6 @@
  * sequence grows, and a prompt borrows from them to go through each layer only once. */
 #pragma once
 
-#include "base/cli.h"
 #include "model/mixture.h"
 #include "model/residence.h"
 
@@ -20,17 +19,6 @@ typedef struct {
 	double preference; /* for experts in memory, as a share of the range of the router's logits
 			    */
 } lam_budget_options;
-
-/* clang-format off */
-#define LAM_BUDGET_DEFAULTS { LAM_NO_BOUND, LAM_NO_BOUND, .policy = LAM_ADAPTIVE, .io_threads = 4 }
-#define LAM_BUDGET_OPTIONS(o) \
-	LAM_OPT_SIZE(0, "mem", &(o)->own, "bound on this process's memory; by default, a share of what is free"), \
-	LAM_OPT_SIZE(0, "mem-total", &(o)->shared, "bound on all the model's stages, of which this takes its share"), \
-	LAM_OPT_CHOICE(0, "policy", LAM_POLICY_NAMES, &(o)->policy, "which experts stay in memory; adaptive by default"), \
-	LAM_OPT_INT(0, "io-threads", "N", &(o)->io_threads, 1, LAM_MAX_IO_THREADS, "threads that read experts"), \
-	LAM_OPT_INT(0, "prefetch", "N", &(o)->guesses, 0, LAM_MAX_GUESSES, "read the next layer's N likeliest experts early"), \
-	LAM_OPT_REAL(0, "prefer-cached", "X", &(o)->preference, 0, 1, "lossy: favour experts in memory; try 0.15")
-/* clang-format on */
 
 typedef struct {
 	lam_budget_options options;
