@@ -128,10 +128,10 @@ void lam_spread_finish(lam_spread *spread, const double *shares, size_t width, s
 	for (size_t i = 0; i < width; i++)
 		total += shares[i];
 	for (size_t i = 0; total > 0 && i < width; i++) {
-		offer(&spread->channels, i, shares[i] / total);
+		offer(&spread->channels, i, shares[i] > 1e-6 * total ? shares[i] / total : 0);
 		head += shares[i];
 		if (dim && dim < width && (i + 1) % dim == 0) {
-			offer(&spread->heads, i / dim, head / total);
+			offer(&spread->heads, i / dim, head > 1e-3 * total ? head / total : 0);
 			head = 0;
 		}
 	}

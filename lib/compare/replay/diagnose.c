@@ -6,6 +6,7 @@
 #include "compare/pairs.h"
 #include "compare/replay/findings.h"
 #include "compare/replay/tokens.h"
+#include "text/ids.h"
 
 /* Searches in vain, after which a label's other layers only borrow theories. */
 enum { PATIENCE = 4, PATIENCE_WITH_NOISE = 1 };
@@ -152,10 +153,9 @@ bool lam_diagnose(lam_model *model, lam_trace *trace, const char *tokens, lam_re
 		  lam_err *err)
 {
 	lam_replay r = { model, trace, report, .err = err };
-	lam_trace_step given = { 0 };
-	int32_t *ids = NULL;
-	r.failed = (tokens && !lam_read_sequence(tokens, model->settings->vocabulary, &ids,
-						 &given.tokens, err)) ||
+	lam_ids_line given = { 0 };
+	r.failed = (tokens && !lam_ids_read_file(tokens, model->settings->vocabulary, &given,
+						 &r.arena, err)) ||
 		   !lam_compute_start(&r.compute, 0, true, err);
 	if (!r.failed && trace->last_layer >= model->layers)
 		r.failed = !lam_fail(err, "%s: has a layer %d, where %s has %d layers",
@@ -166,15 +166,14 @@ bool lam_diagnose(lam_model *model, lam_trace *trace, const char *tokens, lam_re
 	if (!r.failed) {
 		report->cells = lam_alloc(model->count + 1, sizeof *report->cells);
 		lam_model_load(model, 0, model->count);
-		lam_trace_lay_out(trace, model->layers - 1, &given, 1);
+		lam_trace_lay_out(trace, model->layers - 1, &(lam_trace_step){ 0, given.count }, 1);
 		lam_replay_lay_out(&r, report_misfit);
-		check_tokens(&r, ids, given.tokens);
+		check_tokens(&r, given.ids, given.count);
 		if (r.rows)
 			diagnose(&r);
 	}
 	lam_forget(&r, -1);
 	lam_compute_stop(&r.compute);
 	lam_arena_free(&r.arena);
-	free(ids);
 	return !r.failed;
 }

@@ -104,10 +104,19 @@ bool lam_edit_reaches(const lam_edit *edit, const lam_node *node)
 		(edit->mistake->shared || strcmp(edit->node->label, node->label) == 0));
 }
 
+static void keep_plain(lam_run *run, size_t from, size_t to)
+{
+	const float *want = lam_slot_of(run->replay, run->original)->want;
+	size_t first = LAM_MAX(from, run->from) * run->node.width,
+	       end = LAM_MIN(to, run->to) * run->node.width;
+	if (first < end)
+		memcpy(run->out + first, want + first, (end - first) * sizeof *want);
+}
+
 static void run_edited(lam_run *run, const lam_theory *theory, bool changed)
 {
 	const lam_edit *edits[LAM_MAX_EDITS];
-	size_t count = 0, width = run->node.width;
+	size_t count = 0;
 	for (size_t i = 0; i < theory->count; i++)
 		if (lam_edit_reaches(&theory->edits[i], run->original))
 			edits[count++] = &theory->edits[i];
@@ -122,12 +131,14 @@ static void run_edited(lam_run *run, const lam_theory *theory, bool changed)
 	if (changed)
 		execute(run);
 	else
-		memcpy(run->out + run->from * width,
-		       lam_slot_of(run->replay, run->original)->want + run->from * width,
-		       (run->to - run->from) * width * sizeof(float));
-	while (count--)
-		if (edits[count]->mistake->after)
-			edits[count]->mistake->after(run, edits[count]);
+		keep_plain(run, 0, run->to);
+	for (size_t i = count; i--;)
+		if (edits[i]->mistake->after)
+			edits[i]->mistake->after(run, edits[i]);
+	if (count && edits[0]->steps == LAM_FIRST_STEP)
+		keep_plain(run, run->replay->decode, run->to);
+	if (count && edits[0]->steps == LAM_LATER_STEPS)
+		keep_plain(run, 0, run->replay->decode);
 	lam_arena_free(&run->scratch);
 }
 

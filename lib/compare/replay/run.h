@@ -23,11 +23,15 @@ typedef struct {
 
 typedef struct lam_mistake lam_mistake;
 
+/* Engines often have one kernel for a prompt and another for decoding. */
+typedef enum { LAM_ALL_STEPS, LAM_FIRST_STEP, LAM_LATER_STEPS } lam_steps;
+
 /* A mistake, made in one place with one value. */
 typedef struct {
 	const lam_mistake *mistake;
 	const lam_node *node;
-	bool everywhere;    /* also in the span's other nodes like it */
+	bool everywhere; /* also in the span's other nodes like it */
+	lam_steps steps;
 	double value;	    /* its parameter, */
 	double own;	    /* and the model's */
 	const float *table; /* for those with a value for each channel, pair, head or row */

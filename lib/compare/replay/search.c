@@ -21,6 +21,7 @@ typedef struct lam_search {
 	lam_fitting fitting;
 	bool fails;
 	size_t first_bad;
+	lam_steps steps;
 	lam_theory given; /* what the new edit is added to */
 	lam_edit place;	  /* its mistake, node and reach */
 	lam_candidate proposed;
@@ -34,6 +35,7 @@ void lam_propose(const lam_case *c, lam_edit edit)
 	edit.mistake = s->place.mistake;
 	edit.node = s->place.node;
 	edit.everywhere = s->place.everywhere;
+	edit.steps = s->steps;
 	edit.text = edit.text ? edit.text : edit.mistake->text;
 	lam_theory theory = s->given;
 	theory.edits[theory.count++] = edit;
@@ -149,6 +151,17 @@ static size_t find_first_bad(const lam_replay *r, const lam_check *c)
 	return row;
 }
 
+static lam_steps bad_steps(const lam_replay *r, const lam_check *c)
+{
+	bool bad[2] = { 0 };
+	for (size_t row = 0; row < r->rows; row++)
+		bad[row >= r->decode] |= c->states[row] == LAM_ROW_SOUND &&
+					 lam_check_strain(r, c, c->errors, row) > c->goal;
+	return r->decode == r->rows || bad[0] == bad[1] ? LAM_ALL_STEPS
+	       : bad[0]					? LAM_FIRST_STEP
+							: LAM_LATER_STEPS;
+}
+
 bool lam_search_mistakes(lam_replay *r, lam_check *c)
 {
 	lam_search s = { { r, c }, lam_check_fails(r, c), find_first_bad(r, c) };
@@ -158,6 +171,11 @@ bool lam_search_mistakes(lam_replay *r, lam_check *c)
 	s.fitting.to = LAM_MIN(s.first_bad + FIRST_ROWS, r->rows);
 	s.fitting.errors = lam_alloc(r->rows, sizeof(float));
 	lam_candidate best = extend(&s, (lam_theory){ 0 });
+	if (s.fails && !explains(r, c, best.score, GAIN) && (s.steps = bad_steps(r, c))) {
+		lam_candidate in_part = extend(&s, (lam_theory){ 0 });
+		best = explains(r, c, in_part.score, GAIN) ? in_part : best;
+		s.steps = LAM_ALL_STEPS;
+	}
 	if (s.fails && best.theory.count && !explains(r, c, best.score, GAIN)) {
 		lam_candidate both = extend(&s, best.theory);
 		if (GAIN * both.score.rms < best.score.rms)
@@ -211,5 +229,7 @@ const char *lam_edit_text(const lam_edit *edit, lam_arena *arena)
 		text = lam_arena_format(arena, "%.*s%.*g%s", (int)(mark - text), text,
 					(i ? edit->own : edit->value) >= 1000 ? 8 : 4,
 					i ? edit->own : edit->value, mark + 2);
-	return lam_arena_format(arena, "%s", text);
+	static const char *const when[] = { "", ", in the first step only",
+					    ", after the first step only" };
+	return lam_arena_format(arena, "%s%s", text, when[edit->steps]);
 }

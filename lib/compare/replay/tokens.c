@@ -1,37 +1,6 @@
 #include "compare/replay/tokens.h"
 
 #include <math.h>
-#include <unistd.h>
-
-#include "text/ids.h"
-
-bool lam_read_sequence(const char *path, size_t vocabulary, int32_t **ids, size_t *count,
-		       lam_err *err)
-{
-	lam_file *file = lam_file_open(path, err);
-	if (!file)
-		return false;
-	lseek(file->fd, 0, SEEK_SET);
-	lam_ids_reader *reader = lam_ids_reader_open(file->fd, file->path, vocabulary);
-	const lam_ids_line *line;
-	size_t capacity = 0;
-	bool ok;
-	while ((ok = lam_ids_read(reader, &line, err)) && line) {
-		if (line->rewinds && line->position > *count) {
-			ok = lam_fail(err, "%s: @%zu lies past the last token", file->path,
-				      line->position);
-			break;
-		}
-		*count = line->rewinds ? line->position : *count;
-		*ids = lam_grow(*ids, &capacity, *count + line->count + 1, sizeof **ids);
-		for (size_t i = 0; i < line->count; i++)
-			(*ids)[(*count)++] = line->ids[i];
-	}
-	ok = ok && (*count || lam_fail(err, "%s: no token ids", file->path));
-	lam_ids_reader_close(reader);
-	lam_file_close(file);
-	return ok;
-}
 
 static size_t first_difference(const int32_t *a, const int32_t *b, size_t count)
 {

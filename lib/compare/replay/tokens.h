@@ -3,10 +3,6 @@
 
 #include "compare/replay/values.h"
 
-/* Lines of ids, as one sequence. The caller frees it. */
-bool lam_read_sequence(const char *path, size_t vocabulary, int32_t **ids, size_t *count,
-		       lam_err *err);
-
 /* Sets each row's id: the dump's own, or else the one given for its position. If the dump has ids
  * this fills in their cell; and if they cannot be right, returns why. */
 const char *lam_take_ids(lam_replay *r, const int32_t *given, size_t count, lam_cell *cell);
