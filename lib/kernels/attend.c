@@ -5,11 +5,16 @@
  * of positions is a chunk of its own, and a second phase merges them in the same order. */
 #include "kernels/compute.h"
 
-enum { BLOCK = 48, CHUNKS_A_THREAD = 4 };
+enum {
+	BLOCK = 48,
+	CHUNKS_A_THREAD = 4,
+	FEW_HEADS = 8, /* storing these is less work than it takes threads to meet */
+};
 
 static size_t head_size(const lam_kv *kv)
 {
-	return LAM_PAGE * (kv->dim + lam_padded_dim(kv->dim)) * (kv->halves ? 2 : 4);
+	size_t channels = lam_padded_dim(kv->dim);
+	return LAM_PAGE * (kv->rounded ? channels + 2 : 2 * channels) * sizeof(float);
 }
 
 size_t lam_kv_page_size(const lam_kv *kv)
@@ -20,7 +25,7 @@ size_t lam_kv_page_size(const lam_kv *kv)
 static lam_kv_head head_of(const lam_kv *kv, size_t head)
 {
 	return (lam_kv_head){ kv->pages + head * head_size(kv), kv->page_stride, kv->dim,
-			      kv->halves };
+			      kv->rounded };
 }
 
 typedef struct {
@@ -49,7 +54,11 @@ void lam_kv_store(lam_compute *compute, const lam_kv *kv, size_t position, size_
 {
 	storing s = { compute->kernels->attention, kv, position, tokens, k, v };
 	size_t pages = lam_ceil_div(position % LAM_PAGE + tokens, LAM_PAGE);
-	lam_pool_run(compute->pool, pages * kv->heads, store_chunk, &s);
+	if (tokens * kv->heads > FEW_HEADS)
+		lam_pool_run(compute->pool, pages * kv->heads, store_chunk, &s);
+	else
+		for (size_t chunk = 0; chunk < pages * kv->heads; chunk++)
+			store_chunk(&s, chunk, 0);
 }
 
 typedef struct {
@@ -90,17 +99,18 @@ static void describe_block(const plan *p, size_t index, block *b)
 
 static lam_partial *partial_at(const block *b, uint8_t *partials, size_t i)
 {
-	return (lam_partial *)(partials + i * lam_partial_size(b->kv.dim));
+	return lam_partial_at(partials, b->kv.dim, i);
 }
 
 static void attend_segments(const plan *p, const block *b, size_t first, size_t end,
 			    uint8_t *partials)
 {
 	for (size_t i = 0; i < b->count; i++)
-		partial_at(b, partials, i)->total = 0;
+		p->compute->kernels->attention->begin(&b->kv, p->a->scale, b->queries[i].channels,
+						      partial_at(b, partials, i));
 	for (size_t segment = first; segment < end; segment++)
-		p->compute->kernels->attention->attend(&b->kv, segment, p->a->scale, b->queries,
-						       b->count, partials);
+		p->compute->kernels->attention->attend(&b->kv, segment, b->queries, b->count,
+						       partials);
 }
 
 static void write_block(const plan *p, const block *b, uint8_t *partials)
@@ -145,8 +155,8 @@ static void merge_chunk(void *context, size_t chunk, int thread)
 	for (size_t segment = 1; segment < p->segments; segment++)
 		for (size_t i = 0; i < b.count; i++)
 			p->compute->kernels->attention->merge(
-				partial_at(&b, partials, i),
-				partial_at(&b, partials + segment * p->room, i), b.kv.dim);
+				&b.kv, partial_at(&b, partials, i),
+				partial_at(&b, partials + segment * p->room, i));
 	write_block(p, &b, partials);
 }
 

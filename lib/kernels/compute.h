@@ -51,7 +51,7 @@ typedef struct {
 	uint8_t *pages;
 	size_t page_stride; /* at least lam_kv_page_size */
 	size_t heads, dim;
-	bool halves;
+	bool rounded;
 } lam_kv;
 
 size_t lam_kv_page_size(const lam_kv *kv);

@@ -67,7 +67,8 @@ typedef struct {
 typedef struct {
 	/* Rounds a token's activations as this type wants them, and writes them span by span. */
 	void (*prepare)(const float *x, size_t cols, uint8_t *spans, size_t stride);
-	void (*multiply)(const lam_strip *strip);
+	void (*one_token)(const lam_strip *strip);
+	void (*many_tokens)(const lam_strip *strip);
 } lam_product_kernel;
 
 /* By the weights' type. The entry for F32 takes any matrix, and rounds nothing. */
@@ -78,7 +79,10 @@ typedef struct {
 } lam_product_kernels;
 
 /* Keys and values lie in pages of 64 positions. For each head a page holds the keys as
- * [channel][position], then the values as [position][channel], its rows padded to 16 channels.
+ * [channel][position], then the values as [position][channel], with channels padded to 16. When
+ * they are rounded, two neighbours along the first axis share a word, and a scale for each key and
+ * then for each value follows.
+ *
  * Attention is summed in segments of four pages, fixed by absolute position, and the segments are
  * merged in order. So it has the same bits however tokens are batched and threads are used. */
 enum { LAM_PAGE = 64, LAM_SEGMENT = 4 * LAM_PAGE, LAM_MAX_HEAD = 512 };
@@ -87,7 +91,7 @@ typedef struct {
 	uint8_t *pages;
 	size_t page_stride; /* bytes */
 	size_t dim;	    /* channels, at most LAM_MAX_HEAD */
-	bool halves;	    /* f16 and not f32 */
+	bool rounded;	    /* to 16 bits */
 } lam_kv_head;
 
 typedef struct {
@@ -95,10 +99,11 @@ typedef struct {
 	size_t first, end; /* the positions that it sees */
 } lam_query;
 
-/* Attention over some positions, before dividing by the total weight. */
+/* A query's attention over some positions, before dividing by the total weight. */
 typedef struct {
 	float top, total; /* the largest score; the sum of exp(score - top), 0 for no positions */
-	_Alignas(64) float mix[]; /* dim of them, padded to 16 */
+	float scale;	  /* of the scores */
+	_Alignas(64) float mix[]; /* dim of them, padded; then as many words for the query */
 } lam_partial;
 
 static inline size_t lam_padded_dim(size_t dim)
@@ -108,18 +113,24 @@ static inline size_t lam_padded_dim(size_t dim)
 
 static inline size_t lam_partial_size(size_t dim)
 {
-	return sizeof(lam_partial) + lam_padded_dim(dim) * sizeof(float);
+	return sizeof(lam_partial) + 2 * lam_padded_dim(dim) * sizeof(float);
+}
+
+static inline lam_partial *lam_partial_at(uint8_t *partials, size_t dim, size_t i)
+{
+	return (lam_partial *)(partials + i * lam_partial_size(dim));
 }
 
 typedef struct {
 	/* Stores `count` positions within one page. Rows of k and v lie `stride` floats apart. */
 	void (*store)(const lam_kv_head *kv, size_t position, size_t count, const float *k,
 		      const float *v, size_t stride);
-	/* Merges one segment into each query's partial; these lie lam_partial_size apart. Queries
-	 * come in the order of their positions, and scale is positive. */
-	void (*attend)(const lam_kv_head *kv, size_t segment, float scale, const lam_query *queries,
+	/* Starts a query's partial. The scale is positive. */
+	void (*begin)(const lam_kv_head *kv, float scale, const float *query, lam_partial *partial);
+	/* Merges one segment into each query's partial. Queries come in the order of positions. */
+	void (*attend)(const lam_kv_head *kv, size_t segment, const lam_query *queries,
 		       size_t count, uint8_t *partials);
-	void (*merge)(lam_partial *into, const lam_partial *later, size_t dim);
+	void (*merge)(const lam_kv_head *kv, lam_partial *into, const lam_partial *later);
 } lam_attention_kernels;
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include "kernels/compute.h"
 
 enum {
-	MAX_TOKENS = 288,    /* in one chunk: their activations and sums then stay in the cache */
+	MAX_TOKENS = 528,    /* in one chunk: their activations and sums then stay in the cache */
 	TOKEN_UNIT = 12,     /* a multiple of every tile's height */
 	PREPARED_TOKENS = 8, /* in one chunk of the first phase */
 	CHUNKS_A_THREAD = 4, /* below this, tokens are split further */
@@ -96,7 +96,7 @@ static void multiply_chunk(void *context, size_t chunk, int thread)
 			strip.y_stride = o->matrix->rows;
 			strip.bias = product->bias;
 		}
-		o->kernel->multiply(&strip);
+		(strip.tokens == 1 ? o->kernel->one_token : o->kernel->many_tokens)(&strip);
 		strip.gate = strip.sums;
 		strip.sums += strip.tokens * strip_rows;
 	}
@@ -113,8 +113,8 @@ static void add_operand(plan *p, task *t, const lam_matrix *matrix)
 	const lam_product_kernels *kernels = p->compute->kernels->product;
 	lam_type_id type = lam_type_id_of(matrix->type);
 	bool quantized = matrix->type->kind == LAM_BLOCKS;
-	if (type >= LAM_GGML_TYPES || !kernels->of[type].multiply ||
-	    matrix->layout == LAM_COLUMNS || (quantized && p->compute->exact))
+	if (type >= LAM_GGML_TYPES || !kernels->of[type].prepare || matrix->layout == LAM_COLUMNS ||
+	    (quantized && p->compute->exact))
 		type = LAM_F32, quantized = false;
 	operand o = { matrix, &kernels->of[type],
 		      quantized ? kernels->rounded_span : LAM_SPAN * sizeof(float),

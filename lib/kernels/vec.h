@@ -17,6 +17,9 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED(...) _Pragma("GCC unroll 16") for (__VA_ARGS__)
 
+/* Hides a value from the optimizer, which would otherwise plan ahead and run out of registers. */
+#define OPAQUE(integer) __asm__("" : "+r"(integer))
+
 #define PASTE(name, isa) name##_##isa
 #define SUFFIXED(name, isa) PASTE(name, isa)
 #define PER_ISA(name) SUFFIXED(name, LAM_ISA)
@@ -90,6 +93,30 @@ INLINE vu vu_broadcast(const void *from)
 	memcpy(&word, from, sizeof word);
 	return vu_splat(word);
 }
+
+/* On x86 compilers gather the builtin's prefetches into bursts. */
+INLINE void prefetch_now(const void *at)
+{
+#ifdef __x86_64__
+	__asm__ volatile("prefetcht0 %a0" ::"p"(at));
+#else
+	__builtin_prefetch(at);
+#endif
+}
+
+#ifndef OWN_FUSED_OPS
+/* The two f16s in each lane. */
+INLINE void vf_from_halves(vu x, vf out[2])
+{
+	out[0] = vf_from_half(x);
+	out[1] = vf_from_half(x >> 16);
+}
+
+INLINE vi vi_dot_bytes_at(vi sum, vu weights, const int8_t *four, int bits)
+{
+	return vi_dot_bytes(sum, weights, vu_broadcast(four), bits);
+}
+#endif
 
 INLINE vf vf_from_int(vi x)
 {

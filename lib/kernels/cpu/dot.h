@@ -40,11 +40,11 @@ INLINE float round_block(const float *x, int count, int8_t *codes)
 	return largest * (1.0f / 127);
 }
 
-/* The sum of every 16 codes. */
+/* The sum of every 16 codes. It may read a little past the last. */
 INLINE void sum_codes(const int8_t *codes, int32_t sums[16])
 {
 	UNROLLED (int first = 0; first < 16; first += LANES) {
-		vu words[4];
+		vu words[ROW_BYTES / 4];
 		vu_load_rows((const uint8_t *)codes + 16 * first, 16, words);
 		vi sum = vi_dot_begin((vi){ 0 }, 1);
 		UNROLLED (int i = 0; i < 4; i++)
@@ -84,8 +84,6 @@ typedef struct {
 } dot_tile;
 
 /* `sums` is [tokens][STRIP], and NULL in the first span. */
-enum { STRIP = STRIP_VECS * LANES };
-
 INLINE void dot_begin(lam_type_id type, dot_tile *tile, int tokens, int vecs, const float *sums)
 {
 	if (!coding_of(type).super)
@@ -113,9 +111,12 @@ INLINE void dot_group(lam_type_id type, dot_tile *tile, int tokens, int vecs, co
 
 	UNROLLED (int i = g * words; i < (g + 1) * words; i++)
 		UNROLLED (int t = 0; t < tokens; t++) {
-			vu four = vu_broadcast(x[t].codes + r * RUN + 4 * i);
+			const int8_t *four = x[t].codes + r * RUN + 4 * i;
 			UNROLLED (int v = 0; v < vecs; v++)
-				dots[t][v] = vi_dot_bytes(dots[t][v], w[v].codes[i], four, c.bits);
+				dots[t][v] = vecs == 1 ? vi_dot_bytes_at(dots[t][v], w[v].codes[i],
+									 four, c.bits)
+						       : vi_dot_bytes(dots[t][v], w[v].codes[i],
+								      vu_broadcast(four), c.bits);
 		}
 
 	UNROLLED (int t = 0; t < tokens; t++)
@@ -159,4 +160,72 @@ INLINE void dot_end(lam_type_id type, dot_tile *tile, int tokens, int vecs, cons
 			}
 	}
 	tile_store(tile->sums, tokens, vecs, sums, STRIP);
+}
+
+INLINE bool has_run(lam_type_id type, size_t cols, int r)
+{
+	return coding_of(type).super || (size_t)r * RUN < cols;
+}
+
+/* Run r's share of the cache lines that a vector of rows takes. */
+INLINE int run_lines(lam_type_id type, int r)
+{
+	int lines = (int)lam_ceil_div((size_t)coding_of(type).span_bytes * LANES, CACHE_LINE);
+	return lines * (r + 1) / SPAN_RUNS - lines * r / SPAN_RUNS;
+}
+
+/* One token's product with a vector of the span's rows. */
+INLINE void codes_times_one(lam_type_id type, span s, int v, size_t cols, const token_span *x,
+			    lookahead *ahead, const float *before, float *sums)
+{
+	reader in;
+	dot_tile tile;
+	start_reading(&in, s, v, 0);
+	sub_scales sub = unpack_sub_scales(type, &in);
+	dot_begin(type, &tile, 1, 1, before);
+	UNROLLED (int r = 0; r < SPAN_RUNS; r++) {
+		if (!has_run(type, cols, r))
+			break;
+		weight_run run;
+		prefetch(ahead, run_lines(type, r));
+		unpack_run(type, &in, &sub, r, &run);
+		dot_run(type, &tile, 1, 1, &run, x, r);
+	}
+	weight_head head;
+	unpack_head(type, &in, &sub, &head);
+	dot_end(type, &tile, 1, 1, &head, x, before, sums);
+}
+
+typedef struct {
+	weight_run runs[SPAN_RUNS][STRIP_VECS];
+	weight_head heads[STRIP_VECS];
+} unpacked_codes;
+
+/* A vector of the span's rows becomes vector `to` of the strip's. */
+INLINE void keep_codes(lam_type_id type, span s, int v, size_t cols, lookahead *ahead,
+		       unpacked_codes *out, int to)
+{
+	reader in;
+	start_reading(&in, s, v, 0);
+	sub_scales sub = unpack_sub_scales(type, &in);
+	UNROLLED (int r = 0; r < SPAN_RUNS; r++) {
+		if (!has_run(type, cols, r))
+			break;
+		prefetch(ahead, run_lines(type, r));
+		unpack_run(type, &in, &sub, r, &out->runs[r][to]);
+	}
+	unpack_head(type, &in, &sub, &out->heads[to]);
+}
+
+INLINE void codes_times_tile(lam_type_id type, int tokens, const unpacked_codes *w, size_t cols,
+			     const token_span *x, const float *before, float *sums,
+			     lookahead *ahead)
+{
+	dot_tile tile;
+	dot_begin(type, &tile, tokens, STRIP_VECS, before);
+	for (int r = 0; r < (int)(cols / RUN); r++) {
+		prefetch(ahead, TILE_PREFETCHES / SPAN_RUNS);
+		dot_run(type, &tile, tokens, STRIP_VECS, w->runs[r], x, r);
+	}
+	dot_end(type, &tile, tokens, STRIP_VECS, w->heads, x, before, sums);
 }

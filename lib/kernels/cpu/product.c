@@ -2,31 +2,19 @@
  *
  * For several tokens a span's weights are unpacked once, into the first-level cache, and all the
  * tokens pass them in tiles. For one token they go from their bytes straight into the sums. Both
- * make the same steps in the same order. Float weights make one FMA each, in order. */
+ * make the same steps in the same order: dot.h's for quantized weights, and floats.h's for others.
+ */
 #include "kernels/cpu/dot.h"
+#include "kernels/cpu/floats.h"
 #include "kernels/cpu/functions.h"
-#include "kernels/cpu/gather.h"
 
-enum { PANEL_VECS = LAM_PANEL_ROWS / LANES, STRIP_PANELS = STRIP / LAM_PANEL_ROWS };
+/* How many bytes ahead one token prefetches: what arrives must stay in the first-level cache. */
+enum { LEAD = 8 << 10 };
 
 typedef union {
-	struct {
-		weight_run runs[SPAN_RUNS][STRIP_VECS];
-		weight_head heads[STRIP_VECS];
-	};
-	vf floats[LAM_SPAN][STRIP_VECS];
+	unpacked_codes codes;
+	unpacked_floats floats;
 } unpacked_span;
-
-/* A strip's span as bytes. */
-typedef struct {
-	const uint8_t *panels[STRIP_PANELS];
-	size_t cols;
-} packed_span;
-
-INLINE const uint8_t *lanes_of(const packed_span *span, int v)
-{
-	return span->panels[v / PANEL_VECS] + v % PANEL_VECS * sizeof(vu);
-}
 
 INLINE size_t prepared_size(lam_type_id type)
 {
@@ -40,7 +28,7 @@ INLINE void prepare(lam_type_id type, const float *x, size_t cols, uint8_t *span
 		if (coding_of(type).bits)
 			round_span(type, x + col, count, (token_span *)spans);
 		else
-			memcpy(spans, x + col, count * sizeof *x);
+			copy_span(x + col, count, (float *)spans);
 	}
 }
 
@@ -58,162 +46,145 @@ static void finish(const lam_strip *s, size_t first, size_t count)
 		}
 }
 
-INLINE void gather_span(lam_type_id type, const lam_strip *s, size_t col, panel_span *buffers,
-			packed_span *out)
+/* Of 16 rows, where they lie together. */
+INLINE size_t panel_bytes(const lam_matrix *m)
 {
-	out->cols = LAM_MIN(s->matrix->cols - col, (size_t)LAM_SPAN);
-	for (int p = 0; p < STRIP_PANELS; p++)
-		out->panels[p] = gather(s->matrix, type, (size_t)coding_of(type).span_bytes,
-					s->row + p * LAM_PANEL_ROWS, col, &buffers[p]);
+	return m->stride * (m->layout == LAM_ROWS ? LAM_PANEL_ROWS : m->layout == LAM_PANELS);
 }
 
-/* The cache lines that one vector of rows takes in a run, rounded so that they add up. */
-INLINE size_t lines_in_run(lam_type_id type, int r, int vecs)
+/* Prefetches from `far` bytes into the strip, which may be in the next one. */
+INLINE lookahead look_at(const lam_strip *s, size_t far)
 {
-	int lines = (coding_of(type).span_bytes * vecs * LANES + CACHE_LINE - 1) / CACHE_LINE;
-	return (size_t)(lines * (r + 1) / SPAN_RUNS - lines * r / SPAN_RUNS);
+	size_t size = STRIP_PANELS * panel_bytes(s->matrix);
+	const uint8_t *own = s->matrix->data + s->row / STRIP * size;
+	return (lookahead){ far < size ? own + far : s->ahead + (far - size), CACHE_LINE };
 }
 
-INLINE void one_token_quantized(lam_type_id type, const packed_span *span, const token_span *x,
-				const float *before, float *sums, const uint8_t **ahead)
+/* Reads the strip's bytes in their own order. */
+INLINE void one_token_along_rows(lam_type_id type, const lam_strip *s)
 {
-	for (int v = 0; v < STRIP_VECS; v++) {
-		const uint8_t *lanes = lanes_of(span, v);
-		const float *own = before ? before + v * LANES : NULL;
-		dot_tile tile;
-		dot_begin(type, &tile, 1, 1, own);
-		UNROLLED (int r = 0; r < SPAN_RUNS; r++) {
-			if (!coding_of(type).super && (size_t)r * RUN >= span->cols)
-				break;
-			weight_run run;
-			prefetch(ahead, lines_in_run(type, r, 1));
-			unpack_run(type, lanes, r, &run);
-			dot_run(type, &tile, 1, 1, &run, x, r);
+	const lam_matrix *m = s->matrix;
+	size_t rows = LAM_MIN(m->rows - s->row, (size_t)STRIP),
+	       lead = LAM_MIN(STRIP * m->stride, (size_t)LEAD);
+	vf slots[LANES][SUM_VECS] = { 0 };
+	memset(s->sums, 0, STRIP * sizeof *s->sums);
+	for (size_t row = 0, col = 0; row < rows;) {
+		size_t owners[LANES], count = 0;
+		for (; count < LANES && row < rows; count++) {
+			size_t at = row * m->stride + col * float_bytes(type);
+			lookahead ahead = look_at(s, at + lead);
+			row_times_one(type, m->data + s->row * m->stride + at, m->cols - col,
+				      (const float *)(s->x + col / LAM_SPAN * s->x_stride), &ahead,
+				      slots[count]);
+			owners[count] = row;
+			col += LAM_SPAN;
+			if (col >= m->cols)
+				row++, col = 0;
 		}
-		weight_head head;
-		if (coding_of(type).super)
-			unpack_head(type, lanes, &head);
-		dot_end(type, &tile, 1, 1, &head, x, own, sums + v * LANES);
+		vf totals = add_slots_across(slots);
+		for (size_t i = 0; i < count; i++)
+			s->sums[owners[i]] += totals[i];
 	}
 }
 
-INLINE void one_token_floats(lam_type_id type, const packed_span *span, const float *x,
-			     const float *before, float *sums, const uint8_t **ahead)
+/* A panel in GGUF order is read across its rows, so all of the next is fetched meanwhile. */
+INLINE void one_token_by_panel(lam_type_id type, const lam_strip *s, size_t panel)
 {
-	float_tile tile;
-	tile_load(tile, 1, STRIP_VECS, before, STRIP);
-	for (size_t pair = 0; pair < span->cols; pair += 2) {
-		prefetch(ahead,
-			 (size_t)coding_of(type).span_bytes * 2 * STRIP / LAM_SPAN / CACHE_LINE);
-		UNROLLED (size_t odd = 0; odd < 2; odd++)
-			UNROLLED (int v = 0; v < STRIP_VECS; v++)
-				if (!odd || pair + 1 < span->cols)
-					tile[0][v] = vf_fma(
-						vf_splat(x[pair + odd]),
-						unpack_float(type, lanes_of(span, v), pair + odd),
-						tile[0][v]);
-	}
-	tile_store(tile, 1, STRIP_VECS, sums, STRIP);
-}
-
-INLINE void unpack_span(lam_type_id type, const packed_span *span, unpacked_span *out)
-{
-	const coding c = coding_of(type);
-	for (int v = 0; v < STRIP_VECS; v++) {
-		const uint8_t *lanes = lanes_of(span, v);
-		for (size_t k = 0; !c.bits && k < span->cols; k += 2) {
-			out->floats[k][v] = unpack_float(type, lanes, k);
-			if (k + 1 < span->cols)
-				out->floats[k + 1][v] = unpack_float(type, lanes, k + 1);
+	const lam_matrix *m = s->matrix;
+	size_t lead =
+		m->layout == LAM_PANELS ? LAM_MIN(panel_bytes(m), (size_t)LEAD) : panel_bytes(m);
+	size_t far = panel * panel_bytes(m) + lead,
+	       step = lam_type_size(m->type, LAM_SPAN) * LAM_PANEL_ROWS;
+	span_buffer buffer;
+	for (size_t col = 0; col < m->cols; col += LAM_SPAN, far += step) {
+		size_t cols = LAM_MIN(m->cols - col, (size_t)LAM_SPAN);
+		lookahead ahead = look_at(s, far);
+		const void *x = s->x + col / LAM_SPAN * s->x_stride;
+		span w = find_span(m, type, (size_t)coding_of(type).span_bytes,
+				   s->row + panel * LAM_PANEL_ROWS, col, &buffer);
+		for (int v = 0; v < PANEL_VECS; v++) {
+			float *sums = s->sums + panel * LAM_PANEL_ROWS + v * LANES;
+			if (coding_of(type).bits)
+				EITHER_LAYOUT(w, codes_times_one(type, w, v, cols, x, &ahead,
+								 col ? sums : NULL, sums));
+			else
+				vf_store(sums,
+					 (col ? vf_load(sums) : vf_splat(0)) +
+						 floats_times_one(type, w, v, cols, x, &ahead));
 		}
-		UNROLLED (int r = 0; r < SPAN_RUNS; r++)
-			if (c.super || (c.bits && (size_t)r * RUN < span->cols))
-				unpack_run(type, lanes, r, &out->runs[r][v]);
-		if (c.super)
-			unpack_head(type, lanes, &out->heads[v]);
 	}
 }
 
-INLINE void tile_quantized(lam_type_id type, int tokens, const unpacked_span *w, size_t cols,
-			   const token_span *x, const float *before, float *sums)
+INLINE void one_token(lam_type_id type, const lam_strip *s)
 {
-	dot_tile tile;
-	dot_begin(type, &tile, tokens, STRIP_VECS, before);
-	for (int r = 0; r < (int)(cols / RUN); r++)
-		dot_run(type, &tile, tokens, STRIP_VECS, w->runs[r], x, r);
-	dot_end(type, &tile, tokens, STRIP_VECS, w->heads, x, before, sums);
-}
-
-INLINE void tile_floats_of(int tokens, const unpacked_span *w, size_t cols, const float *x,
-			   const float *before, float *sums)
-{
-	float_tile tile;
-	tile_load(tile, tokens, STRIP_VECS, before, STRIP);
-	tile_multiply(tile, tokens, STRIP_VECS, x, LAM_SPAN, w->floats, STRIP, false, cols);
-	tile_store(tile, tokens, STRIP_VECS, sums, STRIP);
-}
-
-/* Returns how many of the tokens it took. */
-static size_t tile_floats(size_t tokens, const unpacked_span *w, size_t cols, const float *x,
-			  const float *before, float *sums)
-{
-	if (tokens >= FLOAT_TOKENS) {
-		tile_floats_of(FLOAT_TOKENS, w, cols, x, before, sums);
-		return FLOAT_TOKENS;
-	}
-	tokens = LAM_MIN(tokens, 6u);
-	WITH_CONSTANT(TOKENS, tokens, FLOAT_TOKENS - 1,
-		      tile_floats_of(TOKENS, w, cols, x, before, sums));
-	return tokens;
-}
-
-INLINE void one_token(lam_type_id type, const lam_strip *s, panel_span *buffers)
-{
-	const uint8_t *x = s->x, *ahead = s->ahead;
-	for (size_t col = 0; col < s->matrix->cols; col += LAM_SPAN, x += s->x_stride) {
-		packed_span span;
-		gather_span(type, s, col, buffers, &span);
-		const float *before = col ? s->sums : NULL;
-		if (coding_of(type).bits)
-			one_token_quantized(type, &span, (const token_span *)x, before, s->sums,
-					    &ahead);
-		else
-			one_token_floats(type, &span, (const float *)x, before, s->sums, &ahead);
-	}
+	const lam_matrix *m = s->matrix;
+	if (!coding_of(type).bits && m->type == &lam_types[type] && m->layout == LAM_ROWS &&
+	    m->cols % SUM_SLOTS == 0)
+		one_token_along_rows(type, s);
+	else
+		for (size_t p = 0; p < STRIP_PANELS && s->row + p * LAM_PANEL_ROWS < m->rows; p++)
+			one_token_by_panel(type, s, p);
 	if (s->y)
 		finish(s, 0, 1);
 }
 
-INLINE void many_tokens(lam_type_id type, const lam_strip *s, panel_span *buffers)
+INLINE void unpack_span(lam_type_id type, const lam_strip *s, size_t col, size_t cols,
+			lookahead *ahead, unpacked_span *out)
+{
+	span_buffer buffer;
+	for (int p = 0; p < STRIP_PANELS; p++) {
+		span w = find_span(s->matrix, type, (size_t)coding_of(type).span_bytes,
+				   s->row + p * LAM_PANEL_ROWS, col, &buffer);
+		for (int v = 0; v < PANEL_VECS; v++)
+			if (coding_of(type).bits)
+				EITHER_LAYOUT(w, keep_codes(type, w, v, cols, ahead, &out->codes,
+							    p * PANEL_VECS + v));
+			else
+				EITHER_LAYOUT(w, keep_floats(type, w, v, cols, ahead, out->floats,
+							     p * PANEL_VECS + v));
+	}
+}
+
+/* One copy serves all the float types. */
+static void float_tile_of(size_t tokens, const unpacked_floats w, size_t cols, const float *x,
+			  const float *before, float *sums, lookahead *shared)
+{
+	lookahead ahead = *shared;
+	size_t depth = lam_ceil_div(cols, SUM_SLOTS);
+	if (tokens == FLOAT_TOKENS && cols == LAM_SPAN)
+		floats_times_tile(FLOAT_TOKENS, w, LAM_SPAN / SUM_SLOTS, x, before, sums, &ahead);
+	else
+		WITH_CONSTANT(TOKENS, tokens, FLOAT_TOKENS,
+			      floats_times_tile(TOKENS, w, depth, x, before, sums, &ahead));
+	*shared = ahead;
+}
+
+INLINE void many_tokens(lam_type_id type, const lam_strip *s)
 {
 	const coding c = coding_of(type);
-	const uint8_t *ahead = s->ahead;
-	size_t tiles = lam_ceil_div(s->tokens, c.bits ? INT_TOKENS : FLOAT_TOKENS);
+	const size_t height = c.bits ? INT_TOKENS : FLOAT_TOKENS;
+	size_t prefetches = (size_t)c.span_bytes * STRIP / CACHE_LINE +
+			    lam_ceil_div(s->tokens, height) * TILE_PREFETCHES;
+	lookahead ahead = { s->ahead, lam_ceil_div(lam_type_size(s->matrix->type, LAM_SPAN) * STRIP,
+						   prefetches) };
 	unpacked_span w;
 	for (size_t col = 0; col < s->matrix->cols; col += LAM_SPAN) {
-		packed_span span;
-		gather_span(type, s, col, buffers, &span);
-		unpack_span(type, &span, &w);
-		size_t lines = lam_ceil_div(
-			lam_type_size(s->matrix->type, span.cols) * STRIP / CACHE_LINE, tiles);
-
-		for (size_t t = 0, count; t < s->tokens; t += count) {
+		size_t cols = LAM_MIN(s->matrix->cols - col, (size_t)LAM_SPAN);
+		unpack_span(type, s, col, cols, &ahead, &w);
+		for (size_t t = 0; t < s->tokens; t += height) {
+			size_t count = LAM_MIN(s->tokens - t, height);
 			const void *x =
 				s->x + col / LAM_SPAN * s->x_stride + t * prepared_size(type);
 			float *sums = s->sums + t * STRIP;
 			const float *before = col ? sums : NULL;
-			prefetch(&ahead, lines);
-			if (c.bits) {
-				count = LAM_MIN(s->tokens - t, (size_t)INT_TOKENS);
+			if (c.bits)
 				WITH_CONSTANT(TOKENS, count, INT_TOKENS,
-					      tile_quantized(type, TOKENS, &w, span.cols, x, before,
-							     sums));
-			} else {
-				count = tile_floats(s->tokens - t, &w, span.cols, x, before, sums);
-			}
-			/* Here, and not after the loop, the stores to y hide behind the next tile.
-			 */
-			if (s->y && col + LAM_SPAN >= s->matrix->cols)
+					      codes_times_tile(type, TOKENS, &w.codes, cols, x,
+							       before, sums, &ahead));
+			else
+				float_tile_of(count, w.floats, cols, x, before, sums, &ahead);
+			/* Here, the stores to y hide behind the next tile. */
+			if (s->y && col + cols == s->matrix->cols)
 				finish(s, t, count);
 		}
 	}
@@ -230,15 +201,15 @@ INLINE void many_tokens(lam_type_id type, const lam_strip *s, panel_span *buffer
 	{                                                                                          \
 		prepare(LAM_##name, x, cols, spans, stride);                                       \
 	}                                                                                          \
-	static void multiply_##name(const lam_strip *strip)                                        \
+	static void one_##name(const lam_strip *strip)                                             \
 	{                                                                                          \
-		panel_span buffers[STRIP_PANELS];                                                  \
-		if (strip->tokens == 1)                                                            \
-			one_token(LAM_##name, strip, buffers);                                     \
-		else                                                                               \
-			many_tokens(LAM_##name, strip, buffers);                                   \
+		one_token(LAM_##name, strip);                                                      \
+	}                                                                                          \
+	static void many_##name(const lam_strip *strip)                                            \
+	{                                                                                          \
+		many_tokens(LAM_##name, strip);                                                    \
 	}
-#define ENTRY(name) [LAM_##name] = { prepare_##name, multiply_##name },
+#define ENTRY(name) [LAM_##name] = { prepare_##name, one_##name, many_##name },
 
 EACH_TYPE(DEFINE)
 

@@ -3,7 +3,6 @@
 #include <assert.h>
 
 #include "kernels/cpu/fit.h"
-#include "kernels/cpu/gather.h"
 #include "kernels/cpu/unpack.h"
 
 /* A span's blocks, as words. They start as zeros. */
@@ -137,14 +136,13 @@ static void (*const quantizers[])(const vf *x, int runs, block_span *out) = {
 	[LAM_Q4_K] = quantize_q4_k, [LAM_Q6_K] = quantize_q6_k,
 };
 
-INLINE void unpack_floats(lam_type_id type, const uint8_t *lanes, size_t cols, vf *x, vf *poison)
+INLINE void read_floats(lam_type_id type, span s, int v, size_t cols, vf *x, vf *poison)
 {
-	for (size_t run = 0; run < cols; run += RUN) {
+	for (size_t first = 0; first < cols; first += 16) {
 		vf sum = { 0 };
-		UNROLLED (size_t k = 0; k < RUN; k++) {
-			x[run + k] = unpack_float(type, lanes, run + k);
-			sum += x[run + k];
-		}
+		EITHER_LAYOUT(s, unpack_floats(type, s, v, first, x + first));
+		UNROLLED (size_t k = 0; k < 16; k++)
+			sum += x[first + k];
 		*poison += sum * 0;
 	}
 }
@@ -164,19 +162,19 @@ static bool quantize(const lam_matrix *m, size_t row, const lam_type *to, uint8_
 	for (size_t col = 0; col < m->cols; col += LAM_SPAN) {
 		size_t cols = LAM_MIN(m->cols - col, (size_t)LAM_SPAN);
 		size_t words = lam_panel_words(to, cols);
-		panel_span buffer;
-		const uint8_t *span =
-			gather(m, as, lam_type_size(&lam_types[as], LAM_SPAN), row, col, &buffer);
+		span_buffer buffer;
+		span s = find_span(m, as, lam_type_size(&lam_types[as], LAM_SPAN), row, col,
+				   &buffer);
 
 		for (int lane = 0; lane < LAM_PANEL_ROWS; lane += LANES) {
 			vf x[LAM_SPAN];
 			block_span out = { 0 };
 			if (as == LAM_F16)
-				unpack_floats(LAM_F16, span + 4 * lane, cols, x, &out.poison);
+				read_floats(LAM_F16, s, lane / LANES, cols, x, &out.poison);
 			else if (as == LAM_BF16)
-				unpack_floats(LAM_BF16, span + 4 * lane, cols, x, &out.poison);
+				read_floats(LAM_BF16, s, lane / LANES, cols, x, &out.poison);
 			else
-				unpack_floats(LAM_F32, span + 4 * lane, cols, x, &out.poison);
+				read_floats(LAM_F32, s, lane / LANES, cols, x, &out.poison);
 			quantizers[lam_type_id_of(to)](x, (int)(cols / RUN), &out);
 
 			vi is_row = vi_lane_numbers() + lane < (int)LAM_MIN(m->rows - row, 16u);

@@ -3,26 +3,49 @@
 
 #include "kernels/vec.h"
 
-enum { MAX_TILE_ROWS = 12, MAX_TILE_VECS = STRIP_VECS > HEAD_VECS ? STRIP_VECS : HEAD_VECS };
+enum {
+	STRIP = STRIP_VECS * LANES, /* rows */
+	STRIP_PANELS = STRIP / 16,
+	TILE_PREFETCHES = 16, /* in a tile's pass over a span */
+	MAX_TILE_ROWS = 6,
+	MAX_TILE_VECS = STRIP_VECS > HEAD_VECS ? STRIP_VECS : HEAD_VECS,
+};
 
 typedef vf float_tile[MAX_TILE_ROWS][MAX_TILE_VECS];
 
-/* sums[r] += a[r][k] * b[k], for k in order. b's rows, of f16 or f32, are `b_stride` values apart.
- */
-INLINE void tile_multiply(float_tile sums, int rows, int vecs, const float *a, size_t a_stride,
-			  const void *b, size_t b_stride, bool halves, size_t depth)
+/* a[r][k] is at[r * stride + k * step]. */
+typedef struct {
+	const float *at;
+	size_t stride, step;
+} tile_operand;
+
+/* b[k] starts at at[k * stride]. It may prefetch the same places from `next` on. */
+typedef struct {
+	const float *at;
+	size_t stride;
+	bool prefetches;
+	const float *next;
+} tile_lines;
+
+/* sums[r] += a[r][k] * b[k], for k in order. With `pairs`, each word of a and b holds two 16-bit
+ * integers, and the sums are integers. */
+INLINE void tile_multiply(float_tile sums, int rows, int vecs, bool pairs, tile_operand a,
+			  tile_lines b, size_t depth)
 {
 	for (size_t k = 0; k < depth; k++) {
-		vf line[MAX_TILE_VECS];
+		vu line[MAX_TILE_VECS];
 		UNROLLED (int v = 0; v < vecs; v++) {
-			size_t at = k * b_stride + v * LANES;
-			line[v] = halves ? vf_load_halves((const uint16_t *)b + at)
-					 : vf_load((const float *)b + at);
+			line[v] = vu_load(b.at + k * b.stride + v * LANES);
+			if (b.prefetches && v * LANES % 16 == 0)
+				prefetch_now(b.next + k * b.stride + v * LANES);
 		}
-		UNROLLED (int r = 0; r < rows; r++)
+		UNROLLED (int r = 0; r < rows; r++) {
+			vu word = vu_broadcast(a.at + r * a.stride + k * a.step);
 			UNROLLED (int v = 0; v < vecs; v++)
 				sums[r][v] =
-					vf_fma(vf_splat(a[r * a_stride + k]), line[v], sums[r][v]);
+					pairs ? (vf)vi_dot_halves((vi)sums[r][v], word, line[v])
+					      : vf_fma((vf)word, (vf)line[v], sums[r][v]);
+		}
 	}
 }
 
@@ -32,6 +55,13 @@ INLINE void tile_load(float_tile sums, int rows, int vecs, const float *from, si
 	UNROLLED (int r = 0; r < rows; r++)
 		UNROLLED (int v = 0; v < vecs; v++)
 			sums[r][v] = from ? vf_load(from + r * stride + v * LANES) : vf_splat(0);
+}
+
+INLINE void tile_add(float_tile sums, float_tile more, int rows, int vecs)
+{
+	UNROLLED (int r = 0; r < rows; r++)
+		UNROLLED (int v = 0; v < vecs; v++)
+			sums[r][v] += more[r][v];
 }
 
 INLINE void tile_store(float_tile sums, int rows, int vecs, float *to, size_t stride)
@@ -51,13 +81,15 @@ INLINE void tile_store(float_tile sums, int rows, int vecs, float *to, size_t st
 		}                                                                                  \
 		break;
 #define WITH_CONSTANT(name, count, most, statement)                                                \
-	switch (count) {                                                                           \
-		TILE_CASE(1, name, most, statement)                                                \
-		TILE_CASE(2, name, most, statement)                                                \
-		TILE_CASE(3, name, most, statement)                                                \
-		TILE_CASE(4, name, most, statement)                                                \
-		TILE_CASE(5, name, most, statement)                                                \
-		TILE_CASE(6, name, most, statement)                                                \
-	default:                                                                                   \
-		break;                                                                             \
-	}
+	do {                                                                                       \
+		switch (count) {                                                                   \
+			TILE_CASE(1, name, most, statement)                                        \
+			TILE_CASE(2, name, most, statement)                                        \
+			TILE_CASE(3, name, most, statement)                                        \
+			TILE_CASE(4, name, most, statement)                                        \
+			TILE_CASE(5, name, most, statement)                                        \
+			TILE_CASE(6, name, most, statement)                                        \
+		default:                                                                           \
+			break;                                                                     \
+		}                                                                                  \
+	} while (0)

@@ -1,14 +1,10 @@
 /* unpack.h: every block type, decoded with a row in each lane.
  *
- * The input is a span of a panel (base/panels.h), so these read like scalar code on the structs of
- * base/blocks.h, four bytes at a time. A run is 32 weights, and a span has eight. */
+ * These read like scalar code on the structs of base/blocks.h, four bytes at a time. A run is 32
+ * weights, and a span has eight. */
 #pragma once
 
-#include "base/blocks.h"
-#include "base/panels.h"
-#include "kernels/vec.h"
-
-enum { RUN = 32, RUN_WORDS = RUN / 4, SPAN_RUNS = LAM_SPAN / RUN };
+#include "kernels/cpu/span.h"
 
 /* What the arithmetic needs to know of a type. */
 typedef struct {
@@ -54,16 +50,9 @@ typedef struct {
 	vu mins[8]; /* 16 bits each, paired as groups 0 and 2, 1 and 3, 4 and 6, and so on */
 } weight_head;
 
-INLINE vu word_at(const uint8_t *span, size_t byte)
+INLINE vf half_at(reader *s, size_t byte)
 {
-	const uint8_t *word = span + byte / 4 * LAM_PANEL_WORD;
-	return byte % 4 ? vu_straddle(vu_load(word), vu_load(word + LAM_PANEL_WORD))
-			: vu_load(word);
-}
-
-INLINE vf half_at(const uint8_t *span, size_t byte)
-{
-	return vf_from_half(word_at(span, byte - byte % 4) >> byte % 4 * 8);
+	return vf_from_half(word_at(s, byte - byte % 4) >> byte % 4 * 8);
 }
 
 /* Moves `bits` bits of each byte from bit `from` to bit `to`, and clears the rest. */
@@ -78,141 +67,189 @@ INLINE vi signed_byte(vu x, int index)
 	return (vi)(x << (24 - 8 * index)) >> 24;
 }
 
-/* Word i of 32 codes that lie in 16 bytes. */
-INLINE vu nibbles(const uint8_t *span, size_t byte, int i)
+/* Adds to each code `bits` bits of its own byte among 32, moved from bit `from` to bit `to`. */
+INLINE void add_plane(vu codes[RUN_WORDS], reader *s, size_t byte, int bits, int from, int to)
 {
-	return fields(word_at(span, byte + i % 4 * 4), 4, i / 4 * 4, 0);
+	vu words[RUN_WORDS];
+	words_at(s, byte, RUN_WORDS, words);
+	UNROLLED (int i = 0; i < RUN_WORDS; i++)
+		codes[i] |= fields(words[i], bits, from, to);
+}
+
+/* 32 codes that lie in 16 bytes. */
+INLINE void add_nibbles(vu codes[RUN_WORDS], reader *s, size_t byte)
+{
+	vu words[4];
+	words_at(s, byte, 4, words);
+	UNROLLED (int i = 0; i < RUN_WORDS; i++)
+		codes[i] |= fields(words[i % 4], 4, i / 4 * 4, 0);
 }
 
 /* The product copies each of four bits to bit 4 of a byte of its own. */
-INLINE vu fifth_bits(const uint8_t *span, size_t byte, int i)
+INLINE void add_fifth_bits(vu codes[RUN_WORDS], reader *s, size_t byte)
 {
-	return (word_at(span, byte) >> 4 * i & 15) * 0x02040810 & 0x10101010;
-}
-
-INLINE vu biased(vu signed_bytes)
-{
-	return signed_bytes ^ 0x01010101u * BYTE_BIAS;
+	vu bits = word_at(s, byte);
+	UNROLLED (int i = 0; i < RUN_WORDS; i++)
+		codes[i] |= (bits >> 4 * i & 15) * 0x02040810 & 0x10101010;
 }
 
 #define IN_RUN(block, field) (r * sizeof(block) + offsetof(block, field))
-#define WORD(block, field, byte) word_at(span, offsetof(block, field) + (byte))
+#define AT(block, field, byte) (offsetof(block, field) + (byte))
 
-/* Word i of run r. */
-INLINE vu unpack_codes(lam_type_id type, const uint8_t *span, int r, int i)
+/* The codes of run r, which start as zeros. */
+INLINE void unpack_codes(lam_type_id type, reader *s, int r, vu codes[RUN_WORDS])
 {
 	switch (type) {
 	case LAM_Q8_0:
-		return biased(word_at(span, IN_RUN(lam_q8_0, codes) + 4 * i));
+		add_plane(codes, s, IN_RUN(lam_q8_0, codes), 8, 0, 0);
+		break;
 	case LAM_Q4_0:
-		return nibbles(span, IN_RUN(lam_q4_0, codes), i);
-	case LAM_Q4_1:
-		return nibbles(span, IN_RUN(lam_q4_1, codes), i);
-	case LAM_Q5_0:
-		return nibbles(span, IN_RUN(lam_q5_0, codes), i) |
-		       fifth_bits(span, IN_RUN(lam_q5_0, high), i);
-	case LAM_Q5_1:
-		return nibbles(span, IN_RUN(lam_q5_1, codes), i) |
-		       fifth_bits(span, IN_RUN(lam_q5_1, high), i);
 	case LAM_IQ4_NL:
-		return biased(
-			vu_look_up(lam_iq4_levels, nibbles(span, IN_RUN(lam_iq4_nl, codes), i)));
+		add_nibbles(codes, s, IN_RUN(lam_q4_0, codes));
+		break;
+	case LAM_Q4_1:
+		add_nibbles(codes, s, IN_RUN(lam_q4_1, codes));
+		break;
+	case LAM_Q5_0:
+		add_fifth_bits(codes, s, IN_RUN(lam_q5_0, high));
+		add_nibbles(codes, s, IN_RUN(lam_q5_0, codes));
+		break;
+	case LAM_Q5_1:
+		add_fifth_bits(codes, s, IN_RUN(lam_q5_1, high));
+		add_nibbles(codes, s, IN_RUN(lam_q5_1, codes));
+		break;
 	case LAM_IQ4_XS:
-		return biased(vu_look_up(lam_iq4_levels,
-					 nibbles(span, offsetof(lam_iq4_xs, codes) + 16 * r, i)));
+		add_nibbles(codes, s, AT(lam_iq4_xs, codes, 16 * r));
+		break;
 	case LAM_Q2_K:
-		return fields(WORD(lam_q2_k, codes, r / 4 * 32 + 4 * i), 2, r % 4 * 2, 0);
+		add_plane(codes, s, AT(lam_q2_k, codes, r / 4 * 32), 2, r % 4 * 2, 0);
+		break;
 	case LAM_Q3_K:
-		return fields(WORD(lam_q3_k, codes, r / 4 * 32 + 4 * i), 2, r % 4 * 2, 0) |
-		       fields(WORD(lam_q3_k, high, 4 * i), 1, r, 2);
+		add_plane(codes, s, AT(lam_q3_k, codes, r / 4 * 32), 2, r % 4 * 2, 0);
+		add_plane(codes, s, AT(lam_q3_k, high, 0), 1, r, 2);
+		break;
 	case LAM_Q4_K:
-		return fields(WORD(lam_q4_k, codes, r / 2 * 32 + 4 * i), 4, r % 2 * 4, 0);
+		add_plane(codes, s, AT(lam_q4_k, codes, r / 2 * 32), 4, r % 2 * 4, 0);
+		break;
 	case LAM_Q5_K:
-		return fields(WORD(lam_q5_k, codes, r / 2 * 32 + 4 * i), 4, r % 2 * 4, 0) |
-		       fields(WORD(lam_q5_k, high, 4 * i), 1, r, 4);
-	case LAM_Q6_K:
-		return fields(WORD(lam_q6_k, codes, r / 4 * 64 + r % 2 * 32 + 4 * i), 4,
-			      r / 2 % 2 * 4, 0) |
-		       fields(WORD(lam_q6_k, high, r / 4 * 32 + 4 * i), 2, r % 4 * 2, 4);
+		add_plane(codes, s, AT(lam_q5_k, codes, r / 2 * 32), 4, r % 2 * 4, 0);
+		add_plane(codes, s, AT(lam_q5_k, high, 0), 1, r, 4);
+		break;
 	default:
-		__builtin_unreachable();
+		add_plane(codes, s, AT(lam_q6_k, codes, r / 4 * 64 + r % 2 * 32), 4, r / 2 % 2 * 4,
+			  0);
+		add_plane(codes, s, AT(lam_q6_k, high, r / 4 * 32), 2, r % 4 * 2, 4);
+	}
+	UNROLLED (int i = 0; i < RUN_WORDS; i++) {
+		if (type == LAM_IQ4_NL || type == LAM_IQ4_XS)
+			codes[i] = vu_look_up(lam_iq4_levels, codes[i]);
+		if (coding_of(type).bits == 8)
+			codes[i] ^= 0x01010101u * BYTE_BIAS;
 	}
 }
 
-/* Q4_K's and Q5_K's scales, or mins, of groups 0 to 3 or 4 to 7. */
-INLINE vu six_bits(const uint8_t *span, bool mins, bool later)
-{
-	vu first = WORD(lam_q4_k, scales, 4 * mins);
-	return later ? fields(WORD(lam_q4_k, scales, 8), 4, 4 * mins, 0) | fields(first, 2, 6, 4)
-		     : fields(first, 6, 0, 0);
-}
+/* The scales and mins of a `super` type, a byte each. */
+typedef struct {
+	vu scales[4], mins[4];
+} sub_scales;
 
-INLINE vi unpack_scale(lam_type_id type, const uint8_t *span, int g)
+INLINE sub_scales unpack_sub_scales(lam_type_id type, reader *s)
 {
-	int four = g / 4;
+	sub_scales out = { 0 };
+	vu w[4];
 	switch (type) {
 	case LAM_Q2_K:
-		return (vi)(WORD(lam_q2_k, scales, 4 * four) >> g % 4 * 8 & 15);
+		words_at(s, AT(lam_q2_k, scales, 0), 4, w);
+		UNROLLED (int i = 0; i < 4; i++) {
+			out.scales[i] = fields(w[i], 4, 0, 0);
+			out.mins[i] = fields(w[i], 4, 4, 0);
+		}
+		break;
 	case LAM_Q3_K:
-		return signed_byte(
-			       fields(WORD(lam_q3_k, scales, four % 2 * 4), 4, four / 2 * 4, 0) |
-				       fields(WORD(lam_q3_k, scales, 8), 2, 2 * four, 4),
-			       g % 4) -
-		       32;
+		words_at(s, AT(lam_q3_k, scales, 0), 3, w);
+		UNROLLED (int i = 0; i < 4; i++)
+			out.scales[i] =
+				fields(w[i % 2], 4, i / 2 * 4, 0) | fields(w[2], 2, 2 * i, 4);
+		break;
 	case LAM_Q4_K:
 	case LAM_Q5_K:
-		return signed_byte(six_bits(span, false, four), g % 4);
+		words_at(s, AT(lam_q4_k, scales, 0), 3, w);
+		out.scales[0] = fields(w[0], 6, 0, 0);
+		out.mins[0] = fields(w[1], 6, 0, 0);
+		out.scales[1] = fields(w[2], 4, 0, 0) | fields(w[0], 2, 6, 4);
+		out.mins[1] = fields(w[2], 4, 4, 0) | fields(w[1], 2, 6, 4);
+		break;
 	case LAM_Q6_K:
-		return signed_byte(WORD(lam_q6_k, scales, 4 * four), g % 4);
-	case LAM_IQ4_XS:
-		return (vi)((WORD(lam_iq4_xs, scales, 0) >> 4 * g & 15) |
-			    (WORD(lam_iq4_xs, d, 0) >> (12 + 2 * g) & 0x30)) -
-		       32;
+		words_at(s, AT(lam_q6_k, scales, 0), 4, out.scales);
+		break;
+	case LAM_IQ4_XS: /* left packed: the high bits follow d, and then come the low */
+		words_at(s, AT(lam_iq4_xs, d, 0), 2, out.scales);
+		break;
 	default:
-		__builtin_unreachable();
+		break;
 	}
+	return out;
 }
 
-INLINE void unpack_run(lam_type_id type, const uint8_t *span, int r, weight_run *out)
+INLINE vi scale_of(lam_type_id type, const sub_scales *sub, int g)
+{
+	if (type == LAM_IQ4_XS)
+		return (vi)((sub->scales[1] >> 4 * g & 15) |
+			    (sub->scales[0] >> (12 + 2 * g) & 0x30)) -
+		       32;
+	return signed_byte(sub->scales[g / 4], g % 4) - (type == LAM_Q3_K ? 32 : 0);
+}
+
+INLINE void unpack_run(lam_type_id type, reader *s, const sub_scales *sub, int r, weight_run *out)
 {
 	const coding c = coding_of(type);
+	size_t block = (size_t)(r * c.span_bytes / SPAN_RUNS);
+	vu codes[RUN_WORDS] = { 0 };
+	if (!c.super)
+		out->d = half_at(s, block);
+	if (!c.super && c.mins)
+		out->m = half_at(s, block + 2);
+	unpack_codes(type, s, r, codes);
 	UNROLLED (int i = 0; i < RUN_WORDS; i++)
-		out->codes[i] = unpack_codes(type, span, r, i);
-	if (c.super) {
-		UNROLLED (int g = 0; g < RUN / c.group; g++)
-			out->scales[g] = unpack_scale(type, span, r * RUN / c.group + g);
-	} else {
-		size_t block = (size_t)(r * c.span_bytes / SPAN_RUNS);
-		out->d = half_at(span, block);
-		if (c.mins)
-			out->m = half_at(span, block + 2);
-	}
+		out->codes[i] = codes[i];
+	UNROLLED (int g = 0; g < c.super * RUN / c.group; g++)
+		out->scales[g] = scale_of(type, sub, r * RUN / c.group + g);
 }
 
-INLINE void unpack_head(lam_type_id type, const uint8_t *span, weight_head *out)
+INLINE void unpack_head(lam_type_id type, reader *s, const sub_scales *sub, weight_head *out)
 {
 	const coding c = coding_of(type);
 	size_t d = type == LAM_Q2_K   ? offsetof(lam_q2_k, d)
 		   : type == LAM_Q3_K ? offsetof(lam_q3_k, d)
 		   : type == LAM_Q6_K ? offsetof(lam_q6_k, d)
 				      : 0;
-	out->d = half_at(span, d);
-	if (!c.mins)
+	if (c.super)
+		out->d = half_at(s, d);
+	if (!c.super || !c.mins)
 		return;
-	out->dmin = half_at(span, d + 2);
-	UNROLLED (int pair = 0; pair < LAM_SPAN / c.group / 2; pair++) {
-		vu four = type == LAM_Q2_K ? fields(WORD(lam_q2_k, scales, pair / 2 * 4), 4, 4, 0)
-					   : six_bits(span, true, pair / 2);
-		out->mins[pair] = four >> pair % 2 * 8 & 0x00ff00ff;
-	}
+	out->dmin = half_at(s, d + 2);
+	UNROLLED (int pair = 0; pair < LAM_SPAN / c.group / 2; pair++)
+		out->mins[pair] = sub->mins[pair / 2] >> pair % 2 * 8 & 0x00ff00ff;
 }
 
-INLINE vf unpack_float(lam_type_id type, const uint8_t *span, size_t k)
+INLINE size_t float_bytes(lam_type_id type)
 {
-	if (type == LAM_F32)
-		return (vf)word_at(span, 4 * k);
-	vu pair = word_at(span, k / 2 * 4);
-	if (type == LAM_BF16)
-		return (vf)(k % 2 ? pair & 0xffff0000 : pair << 16);
-	return vf_from_half(k % 2 ? pair >> 16 : pair);
+	return (size_t)coding_of(type).span_bytes / LAM_SPAN;
+}
+
+/* Sixteen columns of a float type, from `first` on, for the span's vector `v`. */
+INLINE void unpack_floats(lam_type_id type, span s, int v, size_t first, vf out[16])
+{
+	const int count = 4 * (int)float_bytes(type);
+	reader in;
+	vu words[16];
+	start_reading(&in, s, v, first * float_bytes(type));
+	words_at(&in, 0, count, words);
+	UNROLLED (int i = 0; i < count; i++, out += 16 / count)
+		if (type == LAM_F32)
+			out[0] = (vf)words[i];
+		else if (type == LAM_BF16)
+			out[0] = (vf)(words[i] << 16), out[1] = (vf)(words[i] & 0xffff0000);
+		else
+			vf_from_halves(words[i], out);
 }

@@ -11,6 +11,7 @@ enum {
 	HEAD_VECS = 2,
 	HEAD_QUERIES = 6,
 	BYTE_BIAS = 0,
+	ROW_BYTES = 16,
 };
 VEC_TYPES;
 #define EVERY_OTHER(i) (i), (i) + 2, (i) + 4, (i) + 6, (i) + 8, (i) + 10, (i) + 12, (i) + 14
@@ -60,9 +61,19 @@ INLINE vf vf_from_half(vu x)
 	return _mm256_cvtph_ps(low_halves(x));
 }
 
-INLINE vf vf_load_halves(const uint16_t *from)
+INLINE vu vu_load_shorts(const void *from)
+{
+	return (vu)_mm256_cvtepu16_epi32(_mm_loadu_si128(from));
+}
+
+INLINE vf vf_load_halves(const void *from)
 {
 	return _mm256_cvtph_ps(_mm_loadu_si128((const void *)from));
+}
+
+INLINE void vu_store_shorts(void *to, vu x)
+{
+	_mm_storeu_si128(to, low_halves(x));
 }
 
 INLINE void vf_store_halves(uint16_t *to, vf x)
@@ -79,8 +90,10 @@ INLINE void vu_store_bytes(int8_t *to, vu x)
 INLINE void vu_load_rows(const uint8_t *rows, size_t stride, vu words[4])
 {
 	__m256i r[4]; /* r[i] holds rows i and i + 4 */
-	UNROLLED (int i = 0; i < 4; i++, rows += stride)
+	UNROLLED (int i = 0; i < 4; i++, rows += stride) {
+		OPAQUE(rows);
 		r[i] = _mm256_loadu2_m128i((const void *)(rows + 4 * stride), (const void *)rows);
+	}
 	__m256i a = _mm256_unpacklo_epi32(r[0], r[1]), b = _mm256_unpacklo_epi32(r[2], r[3]);
 	__m256i c = _mm256_unpackhi_epi32(r[0], r[1]), d = _mm256_unpackhi_epi32(r[2], r[3]);
 	words[0] = (vu)_mm256_unpacklo_epi64(a, b);

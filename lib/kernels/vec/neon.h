@@ -12,6 +12,7 @@ enum {
 	HEAD_VECS = 4,
 	HEAD_QUERIES = 6,
 	BYTE_BIAS = 0,
+	ROW_BYTES = 16,
 };
 VEC_TYPES;
 #define EVERY_OTHER(i) (i), (i) + 2, (i) + 4, (i) + 6
@@ -52,9 +53,19 @@ INLINE vf vf_from_half(vu x)
 	return vcvt_f32_f16(vreinterpret_f16_u16(vmovn_u32(x)));
 }
 
-INLINE vf vf_load_halves(const uint16_t *from)
+INLINE vu vu_load_shorts(const void *from)
 {
-	return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
+	return vmovl_u16(vreinterpret_u16_u8(vld1_u8(from)));
+}
+
+INLINE vf vf_load_halves(const void *from)
+{
+	return vcvt_f32_f16(vreinterpret_f16_u16(vreinterpret_u16_u8(vld1_u8(from))));
+}
+
+INLINE void vu_store_shorts(void *to, vu x)
+{
+	vst1_u8(to, vreinterpret_u8_u16(vmovn_u32(x)));
 }
 
 INLINE void vf_store_halves(uint16_t *to, vf x)
@@ -117,6 +128,6 @@ INLINE vi vi_dot_end(vi sum, vi start, int bits)
 
 INLINE vi vi_dot_halves(vi sum, vu a, vu b)
 {
-	int16x8_t c = (int16x8_t)a, d = (int16x8_t)b;
-	return sum + vpaddq_s32(vmull_s16(vget_low_s16(c), vget_low_s16(d)), vmull_high_s16(c, d));
+	sum = vmlal_s16(sum, vmovn_s32((vi)a), vmovn_s32((vi)b));
+	return vmlal_s16(sum, vshrn_n_s32((vi)a, 16), vshrn_n_s32((vi)b, 16));
 }

@@ -13,6 +13,7 @@ enum {
 	HEAD_VECS = 4,	  /* a tile of attention: this many vectors of positions or channels, */
 	HEAD_QUERIES = 2, /* by this many queries */
 	BYTE_BIAS = 0,	  /* what vi_dot_bytes wants added to signed 8-bit weights */
+	ROW_BYTES = 16,	  /* what vu_load_rows takes of each row */
 };
 VEC_TYPES;
 
@@ -57,9 +58,23 @@ INLINE vf vf_from_half(vu x)
 	return (vf){ lam_from_f16((uint16_t)x[0]) };
 }
 
-INLINE vf vf_load_halves(const uint16_t *from)
+/* Sixteen bits for each lane: as they are, and as f16. */
+INLINE vu vu_load_shorts(const void *from)
 {
-	return (vf){ lam_from_f16(*from) };
+	uint16_t x;
+	memcpy(&x, from, sizeof x);
+	return (vu){ x };
+}
+
+INLINE vf vf_load_halves(const void *from)
+{
+	return vf_from_half(vu_load_shorts(from));
+}
+
+INLINE void vu_store_shorts(void *to, vu x)
+{
+	uint16_t low = (uint16_t)x[0];
+	memcpy(to, &low, sizeof low);
 }
 
 INLINE void vf_store_halves(uint16_t *to, vf x)
@@ -73,7 +88,7 @@ INLINE void vu_store_bytes(int8_t *to, vu x)
 	*to = (int8_t)x[0];
 }
 
-/* Lane i of words[j] becomes word j of the 16 bytes at rows + i * stride. */
+/* Lane i of words[j] becomes word j of the ROW_BYTES at rows + i * stride. */
 INLINE void vu_load_rows(const uint8_t *rows, size_t stride, vu words[4])
 {
 	(void)stride;

@@ -18,7 +18,7 @@ lam_kv lam_attention_store(const lam_node *node, bool exact)
 {
 	lam_kv kv = { .heads = node->settings->kv_heads,
 		      .dim = node->settings->head_size,
-		      .halves = !exact };
+		      .rounded = !exact };
 	kv.page_stride = lam_kv_page_size(&kv);
 	return kv;
 }
