@@ -79,6 +79,9 @@ const lam_tensor *lam_source_find(const lam_source *source, const char *name);
 /* Fails, saying why, for a source without tensors, such as a folder of PyTorch pickles. */
 bool lam_source_need_tensors(const lam_source *source, lam_err *err);
 
+/* Fails if writing to `output` would replace a file of a folder of arrays. */
+bool lam_source_spare(const lam_source *source, const char *output, lam_err *err);
+
 /* A file that travels with a model's weights, such as config.json: from its folder, or from inside
  * a packed model. It lasts as long as the source. Where there is none, out->data is NULL. */
 bool lam_source_companion(lam_source *source, const char *name, lam_str *out, lam_err *err);

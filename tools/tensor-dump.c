@@ -108,7 +108,7 @@ int main(int argc, char **argv)
 	if (tap)
 		lam_cli_refuse_terminal("what --tap passes on", "pipe it to the next stage");
 	lam_source *source = !tap || lam_tap(&err) ? lam_source_open(path, &err) : NULL;
-	if (!source)
+	if (!source || !lam_source_spare(source, output, &err))
 		lam_cli_die(&err);
 	for (size_t i = 0; !name && i < source->passed_over.count; i++)
 		lam_cli_note("%s: left out %s", source->path, source->passed_over.items[i]);

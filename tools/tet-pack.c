@@ -88,7 +88,8 @@ int main(int argc, char **argv)
 	if (chunk && !lam_tet_parse_chunk(chunk, &options, &err))
 		lam_cli_die(&err);
 	lam_source *source = lam_source_open(path, &err);
-	if (!source || !lam_source_need_tensors(source, &err))
+	if (!source || !lam_source_need_tensors(source, &err) ||
+	    !lam_source_spare(source, output, &err))
 		lam_cli_die(&err);
 	lam_model *model = model_in(source, quant >= 0);
 	if (model && as_arrays)

@@ -165,8 +165,16 @@ bool lam_dump_put(lam_dump *dump, const lam_dump_name *name, const float *values
 			   : write_file(dump, e, values, err);
 }
 
+static int by_name(const void *a, const void *b)
+{
+	const entry *x = a, *y = b;
+	return x->step == y->step ? strcmp(x->name, y->name) : x->step < y->step ? -1 : 1;
+}
+
 static bool write_tet(const lam_dump *dump, lam_err *err)
 {
+	if (dump->count)
+		qsort(dump->entries, dump->count, sizeof(entry), by_name);
 	lam_tet_dataset *sets = lam_alloc(dump->count, sizeof *sets);
 	for (size_t i = 0; i < dump->count; i++)
 		sets[i].as = tensor_of(&dump->entries[i]);

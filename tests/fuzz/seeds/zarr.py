@@ -1,0 +1,18 @@
+import numpy as np
+import zarr
+from zarr import codecs
+
+
+def seeds():
+    values = np.arange(12, dtype="i2").reshape(3, 4)
+    for number, options in enumerate(
+        [
+            {"zarr_format": 2, "order": "F", "compressors": {"id": "zlib"}},
+            {"zarr_format": 2, "compressors": None, "filters": {"id": "shuffle"}},
+            {"compressors": codecs.BloscCodec(), "filters": codecs.TransposeCodec(order=(1, 0))},
+            {"shards": (4, 4)},
+        ]
+    ):
+        group = zarr.open_group(f"{number}.zarr", zarr_format=options.pop("zarr_format", 3))
+        group.create_array("a", data=values, chunks=(2, 4), **options)
+        yield f"{number}.zarr"
