@@ -12,7 +12,9 @@ logit-score logits logits --json
 tensor-dump model.gguf --json
 tensor-dump logits logits --stats
 tensor-dump model.tet output.weight --to npy
+tet-pack dump --zstd -o -
 tet-pack --verify model.tet
+bench-verify --fingerprint --sha256 --json model.gguf output.weight
 gguf-inspect model.gguf --json
 gguf-inspect model.tet --check --against model
 bisect-diff dump dump.tet --json

@@ -1,0 +1,5 @@
+load ../common
+
+@test "a dump's layer outputs are transformers' hidden states, for GPT-2 and SmolLM2" {
+	"$PYTHON" -m oracle.dumps >&3
+}
