@@ -40,7 +40,13 @@ setup() {
 	[[ ! -s $HUB/log ]]
 	rm "$folder/config.json"
 	lamina fetch hf:o/folder
-	same "$(grep -o 'resolve[^ ]*' "$HUB/log")" resolve/main/config.json
+	same "$(grep -o 'resolve[^ ]*' "$HUB/log" | uniq)" resolve/main/config.json
+}
+
+@test "a pipeline fetches its model, and leaves standard input to the prompt" {
+	want=$(lamina generate "$TINY/llama" --seed 1 -n 9 --json <<<Once)
+	same "$(lamina generate hf:o/folder --seed 1 -n 9 --json <<<Once)" "$want"
+	refuses "not found" lamina generate hf:o/absent --no-stdin Once
 }
 
 @test "a GGUF is found alone, by its name, or with all its parts" {

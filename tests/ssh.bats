@@ -46,6 +46,12 @@ teardown_file() {
 	leaves_nothing
 }
 
+@test "GNU parallel spreads prompts over hosts" {
+	ask=("$LAM_BUILD/bin/lamina" generate "$TINY/llama.gguf" --seed 1 -n 5 --json --)
+	same "$(HOME=$PWD parallel -k -j1 --ssh "$LAM_SSH" -S 1/far,1/: -q "${ask[@]}" <<<$'one\nit\'s two')" \
+		"$("${ask[@]}" one </dev/null && "${ask[@]}" "it's two" </dev/null)"
+}
+
 @test "a far stage that is killed in mid-answer is named" {
 	start_endless --stage far:1:3
 	kill -KILL "$(pgrep -f "^layer-run .*1:3 -- $PWD/")"

@@ -2,6 +2,9 @@
 # What every pipeline does alike: messages, signals and options.
 # A short answer takes tens of milliseconds and a fork takes one, so the usual path has no $(...).
 
+set +o errexit +o nounset +o noclobber +o posix # whatever the environment asks for
+unset TMOUT
+
 program=${BASH_SOURCE[1]##*/}
 program=${program/-/ }
 parts=${BASH_SOURCE[0]%/*}

@@ -101,8 +101,9 @@ transfer() {
 	for ((has = $(size_of "$2"); has < ${sizes[$1]}; )); do
 		had=$has
 		[[ ! ${progress-} ]] || note "$1, $((${sizes[$1]} / 1000000)) MB"
+		# curl holds the body of a redirect to the limit too.
 		request "$endpoint/$repository/resolve/$revision/${urls[$1]}" "$2" \
-			--continue-at - --max-filesize "${sizes[$1]}" "${progress[@]}"
+			--continue-at - --max-filesize $((${sizes[$1]} + 65536)) "${progress[@]}"
 		case $? in
 		0) return ;;
 		23) die "$2: cannot be written; is the disk full?" ;;

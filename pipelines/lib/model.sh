@@ -19,15 +19,16 @@ forward_stages() {
 
 # Sets model to the path of MODEL, fetching it if need be. Call it before any stage starts.
 find_model() {
-	local repository revision file folder record
+	local repository revision file folder record printed
 	model=$1
 	[[ $model != - ]] || usage "MODEL cannot be standard input, since every stage reads it"
 	[[ $model == hf:* ]] || return 0
 	parse_hub_name "$model"
 	find_fetched && return
-	last_stage lamina-fetch "$model" </dev/null >/dev/null
+	nameless_file printed
+	last_stage lamina-fetch "$model" </dev/null >"$printed"
 	finish_stages
-	find_fetched || model=$(lamina-fetch "$1") || exit # offline, from the Hugging Face cache
+	model=$(<"$printed")
 }
 
 # Fills hosts, ranges and paths with a row for each stage of MODEL. The layers that no --stage names
@@ -99,7 +100,7 @@ answer_stages() {
 	[[ ! -v opt[dump] && ! -v opt[routes] ]] || token_sample+=(--no-draft) # or they would hold wrong guesses
 	pipe link feed
 	layer_stages
-	keep="$prompts $feed ${keep-}" hushed=1 "$1" token-sample --prompts "$prompts" --feed "$feed" \
+	keep="$prompts $feed $keep" hushed=1 "$1" token-sample --prompts "$prompts" --feed "$feed" \
 		"${token_sample[@]}" "${@:2}" -- "$model"
 	close "$prompts" "$feed"
 }

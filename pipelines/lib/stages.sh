@@ -8,7 +8,7 @@
 #	last_stage wc		# writes to standard output
 #	finish_stages
 
-link='' stage_names=() stage_pids=() stage_faults=()
+link='' keep='' hushed='' label='' stage_names=() stage_pids=() stage_faults=()
 declare -A open_ends
 
 # pipe READ WRITE: sets two variables to the ends of a new pipe.
@@ -41,9 +41,9 @@ last_stage() {
 	pipe fault fault_end
 	{
 		trap '' INT QUIT USR1 # what Ctrl-C does is for the pipeline to say
-		[[ ! ${hushed-} ]] || exec 2>&"$fault_end"
+		[[ ! $hushed ]] || exec 2>&"$fault_end"
 		for end in "${!open_ends[@]}"; do
-			[[ " ${keep-} $fault_end " == *" $end "* ]] || exec {end}>&-
+			[[ " $keep $fault_end " == *" $end "* ]] || exec {end}>&-
 		done
 		LAM_ERROR_FD=$fault_end exec "$@"
 	} <&"${link:-0}" &
@@ -58,6 +58,14 @@ stage() {
 	last_stage "$@" >&"$output"
 	close "$output"
 	link=$next
+}
+
+# Passes on what the latest stage, a hushed one, has said so far.
+relay_notes() {
+	local line
+	while read -t 0 -u "${stage_faults[-1]}" && IFS= read -ru "${stage_faults[-1]}" line; do
+		printf '%s\n' "$line" >&2
+	done
 }
 
 # Sets statuses and words. A failure reaches the last stage as a cut stream, so that is the one to

@@ -80,6 +80,8 @@ class Hub(BaseHTTPRequestHandler):
             self.listing(folder, url)
         elif is_large(target) and self.server is hub:
             self.reply(302, Location=f"http://127.0.0.1:{cdn.server_port}{quote(path)}")
+        elif not is_large(target) and not url.query:
+            self.reply(307, b"Redirecting. " * 100, Location=f"{quote(path)}?cached")
         else:
             self.file(name, target.read_bytes())
 
