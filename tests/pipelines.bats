@@ -54,6 +54,13 @@ setup_file() {
 	generate $'late\n\nword' --temp 0 -n 4 | cmp - got
 }
 
+@test "a stage that fails does not wait for the end of the prompt" {
+	mkfifo unfinished
+	exec 5<>unfinished
+	echo some >&5
+	refuses "--threads 0" lamina generate "$model" --threads 0 <&5
+}
+
 @test "a cut answer is printed and exits 1; a prompt that does not fit is refused" {
 	run -1 --separate-stderr generate a --ctx 9 --ignore-eos --json
 	same "$(jq -c '[.stop, .generated_tokens]' <<<"$output")" '["context",9]'

@@ -79,12 +79,11 @@ static bool answer_prompts(job *j, lam_generator *generator, lam_err *err)
 {
 	lam_ids_reader *reader = lam_ids_reader_open((int)j->prompts, "--prompts", SIZE_MAX);
 	const lam_ids_line *prompt;
-	bool ok;
-	do
-		ok = lam_ids_read(reader, &prompt, err) &&
-		     (!prompt ||
-		      (lam_generator_ask(generator, prompt, err) && answer(j, generator, err)));
-	while (ok && prompt);
+	bool ok = true;
+	/* A model that fails between prompts ends the wait, and draining its stream says so. */
+	while (ok && lam_ids_await(reader, STDIN_FILENO) &&
+	       (ok = lam_ids_read(reader, &prompt, err)) && prompt)
+		ok = lam_generator_ask(generator, prompt, err) && answer(j, generator, err);
 	lam_ids_reader_close(reader);
 	return ok;
 }

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -136,6 +137,13 @@ bool lam_ids_read(lam_ids_reader *reader, const lam_ids_line **line, lam_err *er
 			*line = &reader->line;
 	}
 	return true;
+}
+
+bool lam_ids_await(const lam_ids_reader *reader, int other)
+{
+	struct pollfd watched[] = { { reader->fd, POLLIN }, { other } };
+	return reader->at < reader->size || reader->ended ||
+	       TEMP_FAILURE_RETRY(poll(watched, 2, -1)) < 0 || watched[0].revents;
 }
 
 /* printf would take longer than tokenizing does. */

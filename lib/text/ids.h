@@ -29,4 +29,7 @@ bool lam_ids_read(lam_ids_reader *reader, const lam_ids_line **line, lam_err *er
 bool lam_ids_read_file(const char *path, size_t vocabulary, lam_ids_line *all, lam_arena *arena,
 		       lam_err *err);
 
+/* Waits until there is input, and returns true; or false if first the pipe `other` is hung up. */
+bool lam_ids_await(const lam_ids_reader *reader, int other);
+
 bool lam_ids_write(int fd, const char *name, const lam_ids_line *line, lam_err *err);

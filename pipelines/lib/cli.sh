@@ -36,13 +36,16 @@ give_up() {
 }
 
 # Our jobs are ended by a signal that nobody else sends, so that their statuses tell our doing from
-# a fault. The latest goes first: it would complain if its input were cut.
+# a fault. It must not be one that we trap, or a job that has only just been forked would swallow it.
+stop_signal=USR2
+
+# The latest goes first: it would complain if its input were cut.
 stop_jobs() {
 	local pid running=()
 	for pid in $(jobs -pr); do
 		running=("$pid" "${running[@]}")
 	done
-	((${#running[@]} == 0)) || { kill -USR2 "${running[@]}"; wait "${running[@]}"; }
+	((${#running[@]} == 0)) || { kill -"$stop_signal" "${running[@]}"; wait "${running[@]}"; }
 } 2>/dev/null
 
 end_by_signal() {
@@ -52,7 +55,7 @@ end_by_signal() {
 	exit 2 # bash survives QUIT
 }
 
-for signal in HUP INT QUIT PIPE TERM USR2; do
+for signal in HUP INT QUIT PIPE TERM; do
 	# shellcheck disable=SC2064 # the name is wanted now
 	trap "end_by_signal $signal" $signal
 done
