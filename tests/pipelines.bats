@@ -58,7 +58,7 @@ setup_file() {
 	mkfifo unfinished
 	exec 5<>unfinished
 	echo some >&5
-	refuses "--threads 0" lamina generate "$model" --threads 0 <&5
+	refuses "--threads 0" timeout 100 lamina generate "$model" --threads 0 <&5
 }
 
 @test "a cut answer is printed and exits 1; a prompt that does not fit is refused" {

@@ -80,7 +80,7 @@ def contenders(model, question, temperature):
 
 
 def main():
-    for model in real.gguf("smollm2", "q8_0"), real.gguf("granite", "q4_k_m"):
+    for model in real.gguf("smollm2", "q8_0"), real.gguf("granite", "q8_0"):
         for task, question in TASKS.items():
             entrants = contenders(model, question, 0.8 if task == "free writing" else 0)
             compare(f"{task}, {model.name}", entrants, work=1, unit="tokens/s", warm_up=False)
