@@ -116,7 +116,7 @@ setup_file() {
 	for tool in token-encode layer-run token-sample token-decode; do
 		options "$tool"
 	done | sort -u | comm -23 - <(options lamina generate) >withheld
-	run -1 grep -vxE -- '--(user|layers|count-layers|logits|from|tokens|backward|feed|prompts)' withheld
+	run -1 grep -vxE -- '--(user|layers|count-layers|logits|from|tokens|backward|mem-total|feed|prompts)' withheld
 }
 
 @test "a link to lamina works from any folder" {
