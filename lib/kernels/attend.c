@@ -66,6 +66,7 @@ typedef struct {
 	const lam_attention *a;
 	size_t group;	      /* query heads for each stored head */
 	size_t blocks;	      /* for each stored head */
+	size_t share;	      /* blocks: a thread takes those of its own tokens, head by head */
 	size_t first_segment; /* that any query sees */
 	size_t segments;      /* from there on */
 	size_t room;	      /* for a block's partials, in bytes */
@@ -85,7 +86,10 @@ static size_t first_seen(const lam_attention *a, size_t position)
 static void describe_block(const plan *p, size_t index, block *b)
 {
 	const lam_attention *a = p->a;
-	size_t head = index / p->blocks, first = index % p->blocks * BLOCK;
+	size_t before = index / (p->share * a->kv->heads) * p->share;
+	size_t size = LAM_MIN(p->share, p->blocks - before);
+	index -= before * a->kv->heads;
+	size_t head = index / size, first = (before + index % size) * BLOCK;
 	b->kv = head_of(a->kv, head);
 	b->count = LAM_MIN(a->tokens * p->group - first, (size_t)BLOCK);
 	for (size_t i = 0; i < b->count; i++) {
@@ -169,6 +173,7 @@ void lam_attend(lam_compute *compute, const lam_attention *a)
 	p.segments = lam_ceil_div(a->position + a->tokens, LAM_SEGMENT) - p.first_segment;
 
 	size_t chunks = a->kv->heads * p.blocks, threads = (size_t)lam_pool_size(compute->pool);
+	p.share = lam_ceil_div(p.blocks, threads);
 	if (chunks >= CHUNKS_A_THREAD * threads || p.segments == 1 || threads == 1) {
 		lam_pages_reserve(&compute->private, threads * p.room);
 		lam_pool_run(compute->pool, chunks, whole_chunk, &p);

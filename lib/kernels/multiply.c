@@ -1,9 +1,13 @@
-/* multiply.c: products, in two phases: round the activations, then multiply strip by strip. */
+/* multiply.c: products, in two phases: round the activations, then multiply strip by strip.
+ *
+ * In both, chunks are numbered by tokens first. Each thread starts on its own run of chunks, so
+ * from op to op it keeps the same tokens, and their rows stay in its cache. */
 #include "base/panels.h"
 #include "kernels/compute.h"
 
 enum {
 	MAX_TOKENS = 528,    /* in one chunk: their activations and sums then stay in the cache */
+	OWN_TOKENS = 96,     /* enough to be worth unpacking the weights once more */
 	TOKEN_UNIT = 12,     /* a multiple of every tile's height */
 	PREPARED_TOKENS = 8, /* in one chunk of the first phase */
 	CHUNKS_A_THREAD = 4, /* below this, tokens are split further */
@@ -21,84 +25,83 @@ typedef struct {
 
 typedef struct {
 	const lam_product *product;
-	operand operands[2];		     /* the gate comes first */
-	size_t operand_count, strips, block; /* block: the tokens in a chunk */
-	size_t ends[2];			     /* in each phase, the first chunk past this product */
+	operand operands[2]; /* the gate comes first */
+	size_t operand_count;
+	size_t first_strip; /* counting through the plan's tasks */
 } task;
 
 typedef struct {
 	lam_compute *compute;
 	task tasks[AT_ONCE];
-	size_t count, shared_size, private_size;
+	size_t count, strips, shared_size, private_size;
+	size_t slices, blocks; /* the parts that each task's tokens are cut into, in either phase */
 } plan;
 
-enum { PREPARING, MULTIPLYING };
-
-/* Returns the task that a chunk belongs to, and makes the chunk's number relative to it. */
-static const task *task_of(const plan *p, int phase, size_t *chunk)
-{
-	const task *t = p->tasks;
-	while (*chunk >= t->ends[phase])
-		t++;
-	*chunk -= t == p->tasks ? 0 : t[-1].ends[phase];
-	return t;
-}
-
-static void prepare_chunk(void *context, size_t chunk, int thread)
+static void prepare_chunk(void *context, size_t slice, int thread)
 {
 	(void)thread;
 	const plan *p = context;
-	const task *t = task_of(p, PREPARING, &chunk);
-	const lam_product *product = t->product;
-	size_t first = chunk * PREPARED_TOKENS, cols = product->matrix->cols;
-	for (const operand *o = t->operands; o < t->operands + t->operand_count; o++) {
-		uint8_t *spans = (uint8_t *)p->compute->shared.data + o->offset;
-		for (size_t i = first;
-		     !o->borrowed && i < LAM_MIN(first + PREPARED_TOKENS, product->tokens); i++)
-			o->kernel->prepare(
-				product->x + (product->picks ? product->picks[i] : i) * cols, cols,
-				spans + i * o->span_bytes, product->tokens * o->span_bytes);
+	for (const task *t = p->tasks; t < p->tasks + p->count; t++) {
+		const lam_product *product = t->product;
+		size_t tokens = product->tokens, cols = product->matrix->cols;
+		for (const operand *o = t->operands; o < t->operands + t->operand_count; o++) {
+			uint8_t *spans = (uint8_t *)p->compute->shared.data + o->offset;
+			size_t end = o->borrowed ? 0 : tokens * (slice + 1) / p->slices;
+			for (size_t i = tokens * slice / p->slices; i < end; i++)
+				o->kernel->prepare(
+					product->x +
+						(product->picks ? product->picks[i] : i) * cols,
+					cols, spans + i * o->span_bytes, tokens * o->span_bytes);
+		}
 	}
 }
 
-/* Where the weights of a chunk begin. */
-static const uint8_t *weights_of(const plan *p, size_t chunk)
+/* The task that a strip belongs to, and its first row there. */
+static const task *task_of(const plan *p, size_t strip, size_t *row)
 {
-	const task *t = task_of(p, MULTIPLYING, &chunk);
-	size_t row = chunk % t->strips * p->compute->kernels->product->strip_rows;
-	return lam_matrix_rows(t->operands[0].matrix, row, 1).data;
+	const task *t = p->tasks + p->count - 1;
+	while (t->first_strip > strip)
+		t--;
+	*row = (strip - t->first_strip) * p->compute->kernels->product->strip_rows;
+	return t;
+}
+
+static size_t block_start(const plan *p, size_t tokens, size_t block)
+{
+	size_t unit = tokens >= p->blocks * TOKEN_UNIT ? TOKEN_UNIT : 1;
+	return block == p->blocks ? tokens : (tokens * block / p->blocks + unit / 2) / unit * unit;
 }
 
 static void multiply_chunk(void *context, size_t chunk, int thread)
 {
 	const plan *p = context;
-	size_t strip_rows = p->compute->kernels->product->strip_rows;
-	size_t next = LAM_MIN(chunk + 1, p->tasks[p->count - 1].ends[MULTIPLYING] - 1);
-	const task *t = task_of(p, MULTIPLYING, &chunk);
+	size_t row, next_row, block = chunk / p->strips;
+	const task *t = task_of(p, chunk % p->strips, &row);
+	const task *next = task_of(p, (chunk + 1) % p->strips, &next_row);
 	const lam_product *product = t->product;
-	size_t first = chunk / t->strips * t->block;
+	size_t first = block_start(p, product->tokens, block);
 	lam_strip strip = {
-		.row = chunk % t->strips * strip_rows,
-		.tokens = LAM_MIN(t->block, product->tokens - first),
+		.row = row,
+		.tokens = block_start(p, product->tokens, block + 1) - first,
 		.sums = (float *)((char *)p->compute->private.data + thread * p->private_size),
 		.activation = product->activation,
 	};
-	for (size_t i = 0; i < t->operand_count; i++) {
+	for (size_t i = 0; strip.tokens && i < t->operand_count; i++) {
 		const operand *o = &t->operands[i];
 		strip.matrix = o->matrix;
 		strip.x = (uint8_t *)p->compute->shared.data + o->offset + first * o->span_bytes;
 		strip.x_stride = product->tokens * o->span_bytes;
 		if (i + 1 < t->operand_count) {
-			strip.ahead = lam_matrix_rows(product->matrix, strip.row, 1).data;
+			strip.ahead = lam_matrix_rows(product->matrix, row, 1).data;
 		} else {
-			strip.ahead = weights_of(p, next);
+			strip.ahead = lam_matrix_rows(next->operands[0].matrix, next_row, 1).data;
 			strip.y = product->y + first * o->matrix->rows;
 			strip.y_stride = o->matrix->rows;
 			strip.bias = product->bias;
 		}
 		(strip.tokens == 1 ? o->kernel->one_token : o->kernel->many_tokens)(&strip);
 		strip.gate = strip.sums;
-		strip.sums += strip.tokens * strip_rows;
+		strip.sums += strip.tokens * p->compute->kernels->product->strip_rows;
 	}
 }
 
@@ -131,41 +134,34 @@ static void add_operand(plan *p, task *t, const lam_matrix *matrix)
 	t->operands[t->operand_count++] = o;
 }
 
-/* Cuts the tokens into equal blocks, and numbers the chunks. */
 static void cut(plan *p)
 {
-	size_t strips = 0, ends[2] = { 0 };
-	for (const task *t = p->tasks; t < p->tasks + p->count; t++)
-		strips += t->strips;
-	size_t wanted =
-		lam_ceil_div(CHUNKS_A_THREAD * (size_t)lam_pool_size(p->compute->pool), strips);
-	for (task *t = p->tasks; t < p->tasks + p->count; t++) {
-		size_t tokens = t->product->tokens;
-		size_t blocks = LAM_MAX(wanted, lam_ceil_div(tokens, MAX_TOKENS));
-		t->block = lam_round_up(lam_ceil_div(tokens, blocks), TOKEN_UNIT);
-		if (!t->operands[0].borrowed || !t->operands[t->operand_count - 1].borrowed)
-			ends[PREPARING] += lam_ceil_div(tokens, PREPARED_TOKENS);
-		ends[MULTIPLYING] += t->strips * lam_ceil_div(tokens, t->block);
-		t->ends[PREPARING] = ends[PREPARING];
-		t->ends[MULTIPLYING] = ends[MULTIPLYING];
+	size_t least = SIZE_MAX, most = 0, all = 0,
+	       threads = (size_t)lam_pool_size(p->compute->pool);
+	for (const task *t = p->tasks; t < p->tasks + p->count; t++) {
+		least = LAM_MIN(least, t->product->tokens);
+		most = LAM_MAX(most, t->product->tokens);
+		all += t->operands[0].borrowed ? 0 : t->product->tokens;
 	}
+	size_t needed = LAM_MIN(lam_ceil_div(CHUNKS_A_THREAD * threads, p->strips),
+				lam_ceil_div(most, TOKEN_UNIT));
+	size_t worthwhile = LAM_MIN(threads, least / OWN_TOKENS);
+	p->blocks = LAM_MAX(LAM_MAX(needed, worthwhile), lam_ceil_div(most, MAX_TOKENS));
+	/* A little is less work than it takes threads to meet. */
+	p->slices =
+		p->shared_size > 32 << 10 ? LAM_MIN(most, lam_ceil_div(all, PREPARED_TOKENS)) : 1;
 }
 
 static void carry_out(plan *p)
 {
 	lam_compute *c = p->compute;
 	cut(p);
-	p->private_size = c->kernels->product->strip_rows * MAX_TOKENS * 2 * sizeof(float);
+	p->private_size =
+		c->kernels->product->strip_rows * (MAX_TOKENS + 2 * TOKEN_UNIT) * 2 * sizeof(float);
 	lam_pages_reserve(&c->shared, p->shared_size);
 	lam_pages_reserve(&c->private, (size_t)lam_pool_size(c->pool) * p->private_size);
-
-	const size_t *chunks = p->tasks[p->count - 1].ends;
-	if (p->shared_size > 32 << 10)
-		lam_pool_run(c->pool, chunks[PREPARING], prepare_chunk, p);
-	else /* less work than it takes to meet */
-		for (size_t chunk = 0; chunk < chunks[PREPARING]; chunk++)
-			prepare_chunk(p, chunk, 0);
-	lam_pool_run(c->pool, chunks[MULTIPLYING], multiply_chunk, p);
+	lam_pool_run(c->pool, p->slices, prepare_chunk, p);
+	lam_pool_run(c->pool, p->blocks * p->strips, multiply_chunk, p);
 }
 
 void lam_multiply(lam_compute *compute, const lam_product *products, size_t count)
@@ -173,14 +169,14 @@ void lam_multiply(lam_compute *compute, const lam_product *products, size_t coun
 	for (const lam_product *product = products, *end = products + count; product < end;) {
 		plan p;
 		p.compute = compute;
-		p.count = p.shared_size = 0;
+		p.count = p.strips = p.shared_size = 0;
 		for (; product < end && p.count < AT_ONCE; product++) {
 			if (!product->tokens)
 				continue;
 			task *t = &p.tasks[p.count++];
-			*t = (task){ product, .strips = lam_ceil_div(
-						      product->matrix->rows,
-						      compute->kernels->product->strip_rows) };
+			*t = (task){ product, .first_strip = p.strips };
+			p.strips += lam_ceil_div(product->matrix->rows,
+						 compute->kernels->product->strip_rows);
 			if (product->gate)
 				add_operand(&p, t, product->gate);
 			add_operand(&p, t, product->matrix);

@@ -29,6 +29,9 @@
 	typedef int32_t vi __attribute__((vector_size(4 * LANES)));                                \
 	typedef uint32_t vu __attribute__((vector_size(4 * LANES)))
 
+/* Adding this rounds a small float to an integer, which the low bits of the sum then hold. */
+#define ROUNDER 0x1.8p23f
+
 #include LAM_VEC
 
 INLINE vu vu_splat(uint32_t x)
@@ -104,20 +107,6 @@ INLINE void prefetch_now(const void *at)
 #endif
 }
 
-#ifndef OWN_FUSED_OPS
-/* The two f16s in each lane. */
-INLINE void vf_from_halves(vu x, vf out[2])
-{
-	out[0] = vf_from_half(x);
-	out[1] = vf_from_half(x >> 16);
-}
-
-INLINE vi vi_dot_bytes_at(vi sum, vu weights, const int8_t *four, int bits)
-{
-	return vi_dot_bytes(sum, weights, vu_broadcast(four), bits);
-}
-#endif
-
 INLINE vf vf_from_int(vi x)
 {
 	return __builtin_convertvector(x, vf);
@@ -135,18 +124,42 @@ INLINE vi vi_lane_numbers(void)
 	return (vi)vu_load(numbers);
 }
 
-/* Adding this rounds a small float to an integer, which the low bits of the sum then hold. */
-#define ROUNDER 0x1.8p23f
+INLINE vf vf_power_of_two(vu n)
+{
+	return (vf)((n + 127) << 23);
+}
+
+#ifndef OWN_FUSED_OPS
+/* The two f16s in each lane. */
+INLINE void vf_from_halves(vu x, vf out[2])
+{
+	out[0] = vf_from_half(x);
+	out[1] = vf_from_half(x >> 16);
+}
+
+INLINE vi vi_dot_bytes_at(vi sum, vu weights, const int8_t *four, int bits)
+{
+	return vi_dot_bytes(sum, weights, vu_broadcast(four), bits);
+}
+
+/* x times 2 to the power `rounded` - ROUNDER, a normal float; but 0 where `test` is below `least`.
+ */
+INLINE vf vf_scale_above(vf x, vf rounded, vf test, float least)
+{
+	return vf_select(test < least, vf_splat(0), x * vf_power_of_two((vu)rounded));
+}
+#endif
 
 /* A float sum in one order on every CPU: term i goes to slot i % 16. */
 enum { SUM_SLOTS = 16, SUM_VECS = SUM_SLOTS / LANES };
 
 INLINE float vf_sum(const vf slots[SUM_VECS])
 {
-	float slot[SUM_SLOTS];
-	memcpy(slot, slots, sizeof slot);
-	UNROLLED (int half = SUM_SLOTS / 2; half; half /= 2)
+	vf slot[SUM_VECS];
+	UNROLLED (int i = 0; i < SUM_VECS; i++)
+		slot[i] = slots[i];
+	UNROLLED (int half = SUM_VECS / 2; half; half /= 2)
 		UNROLLED (int i = 0; i < half; i++)
 			slot[i] += slot[i + half];
-	return slot[0];
+	return vf_total(slot[0]);
 }

@@ -85,9 +85,9 @@ INLINE void score(int rows, bool rounded, const lam_kv_head *kv, const lam_parti
 		const float *next = at - column + LAM_PAGE < w->end
 					    ? keys_of(kv, position + LAM_PAGE)
 					    : values_of(kv, rounded, w->base + w->first);
-		float_tile tile;
-		tile_load(tile, rows, HEAD_VECS, NULL, 0);
-		tile_multiply(tile, rows, HEAD_VECS, rounded, queries,
+		any_tile tile;
+		tile_clear(&tile, rows, HEAD_VECS);
+		tile_multiply(&tile, rows, HEAD_VECS, rounded, queries,
 			      (tile_lines){ keys_of(kv, position) + column, LAM_PAGE, true,
 					    next + column },
 			      (kv->dim + rounded) >> rounded);
@@ -99,9 +99,9 @@ INLINE void score(int rows, bool rounded, const lam_kv_head *kv, const lam_parti
 			vf_store(w->value_scales + at + v * LANES,
 				 vf_load(value_scales_of(kv, position) + own));
 			UNROLLED (int r = 0; r < rows; r++)
-				tile[r][v] = vf_from_int((vi)tile[r][v]) * scale;
+				tile.real[r][v] = vf_from_int(tile.whole[r][v]) * scale;
 		}
-		tile_store(tile, rows, HEAD_VECS, w->scores[0] + at, SCORES);
+		tile_store(tile.real, rows, HEAD_VECS, w->scores[0] + at, SCORES);
 	}
 }
 
@@ -109,8 +109,8 @@ INLINE void mix_channels(int rows, int vecs, bool rounded, const lam_kv_head *kv
 			 workspace *w)
 {
 	size_t padded = lam_padded_dim(kv->dim), after = channel + (size_t)vecs * LANES;
-	float_tile tile;
-	tile_load(tile, rows, vecs, NULL, 0);
+	any_tile tile;
+	tile_clear(&tile, rows, vecs);
 	for (size_t at = w->first >> rounded << rounded, count; at < w->end; at += count) {
 		size_t position = w->base + at;
 		count = LAM_MIN(w->end - at, LAM_PAGE - at % LAM_PAGE);
@@ -120,12 +120,15 @@ INLINE void mix_channels(int rows, int vecs, bool rounded, const lam_kv_head *kv
 					    : keys_of(kv, w->base + LAM_SEGMENT);
 		const float *values = values_of(kv, rounded, position) +
 				      (at % LAM_PAGE >> rounded) * padded + channel;
-		tile_multiply(tile, rows, vecs, rounded,
+		tile_multiply(&tile, rows, vecs, rounded,
 			      (tile_operand){ w->scores[0] + (at >> rounded), SCORES, 1 },
 			      (tile_lines){ values, padded, true, next },
 			      (count + rounded) >> rounded);
 	}
-	tile_store(tile, rows, vecs, w->mixes[0] + channel, CHANNELS);
+	UNROLLED (int r = 0; r < rounded * rows; r++)
+		UNROLLED (int v = 0; v < vecs; v++)
+			tile.real[r][v] = vf_from_int(tile.whole[r][v]);
+	tile_store(tile.real, rows, vecs, w->mixes[0] + channel, CHANNELS);
 }
 
 INLINE void mix(int rows, bool rounded, const lam_kv_head *kv, workspace *w)
@@ -156,7 +159,7 @@ INLINE float mask(const workspace *w, const lam_query *query, size_t from, size_
 	vf tops = vf_splat(-INFINITY);
 	for (size_t i = from; i < to; i += LANES) {
 		vf some = vf_load(scores + i);
-		if ((int32_t)i < first || (int32_t)i + LANES > end) {
+		if (__builtin_expect((int32_t)i < first || (int32_t)i + LANES > end, false)) {
 			vi at = vi_lane_numbers() + (int32_t)i;
 			some = vf_select((at >= first) & (at < end), some, vf_splat(-INFINITY));
 			vf_store(scores + i, some);
@@ -192,6 +195,7 @@ INLINE void weigh(int rows, bool rounded, const lam_query *queries, const float 
 				vf_store(at, weight);
 			}
 		out[r].total = vf_sum(totals);
+		out[r].scale = 1;
 		if (rounded) {
 			float sum = vf_sum(sums);
 			gains[r] = gain_within(vf_top(largest), SHORT_MOST, sum, WEIGHT_TOTAL);
@@ -204,15 +208,9 @@ INLINE void weigh(int rows, bool rounded, const lam_query *queries, const float 
 					round_shorts(vf_load(w->scores[r] + i), gains[r]));
 }
 
-/* Adding 0 leaves no -0 for masks to change. */
-INLINE vf mixed_at(const float *mixed, const float *scale)
-{
-	return (scale ? vf_from_int((vi)vf_load(mixed)) * *scale : vf_load(mixed)) + 0;
-}
-
-/* With a scale, `mixed` holds integers. */
+/* The mix is `mixed` times `scale`. Adding 0 leaves no -0 for masks to change. */
 INLINE void merge_parts(bool rounded, lam_partial *into, float top, float total, const float *mixed,
-			const float *scale, size_t dim)
+			float scale, size_t dim)
 {
 	if (total == 0)
 		return;
@@ -220,7 +218,7 @@ INLINE void merge_parts(bool rounded, lam_partial *into, float top, float total,
 		into->top = top;
 		into->total = total;
 		for (size_t c = 0; c < dim; c += LANES)
-			vf_store(into->mix + c, mixed_at(mixed + c, scale));
+			vf_store(into->mix + c, vf_load(mixed + c) * scale + 0);
 		return;
 	}
 	vf gap = vf_splat(-fabsf(top - into->top));
@@ -230,12 +228,27 @@ INLINE void merge_parts(bool rounded, lam_partial *into, float top, float total,
 	into->total = into->total * old + total * new;
 	for (size_t c = 0; c < dim; c += LANES)
 		vf_store(into->mix + c,
-			 vf_load(into->mix + c) * old + mixed_at(mixed + c, scale) * new);
+			 vf_load(into->mix + c) * old + (vf_load(mixed + c) * scale + 0) * new);
 }
 
 static void merge(const lam_kv_head *kv, lam_partial *into, const lam_partial *later)
 {
-	merge_parts(kv->rounded, into, later->top, later->total, later->mix, NULL, kv->dim);
+	merge_parts(kv->rounded, into, later->top, later->total, later->mix, 1, kv->dim);
+}
+
+/* Each in a function of its own, where the tile has all the registers. */
+static __attribute__((noinline)) void score_rows(size_t rows, const lam_kv_head *kv,
+						 const lam_partial *first, workspace *w)
+{
+	WITH_CONSTANT(ROWS, rows, HEAD_QUERIES,
+		      kv->rounded ? score(ROWS, true, kv, first, w)
+				  : score(ROWS, false, kv, first, w));
+}
+
+static __attribute__((noinline)) void mix_rows(size_t rows, const lam_kv_head *kv, workspace *w)
+{
+	WITH_CONSTANT(ROWS, rows, HEAD_QUERIES,
+		      kv->rounded ? mix(ROWS, true, kv, w) : mix(ROWS, false, kv, w));
 }
 
 INLINE void attend_tile(int rows, bool rounded, const lam_kv_head *kv, size_t base,
@@ -253,26 +266,25 @@ INLINE void attend_tile(int rows, bool rounded, const lam_kv_head *kv, size_t ba
 	weighing weights[HEAD_QUERIES];
 	for (int r = 0; r < rows; r++)
 		scales[r] = lam_partial_at(partials, kv->dim, r)->scale;
-	score(rows, rounded, kv, (const lam_partial *)partials, &w);
+	score_rows(rows, kv, (const lam_partial *)partials, &w);
 	weigh(rows, rounded, queries, scales, &w, weights);
-	mix(rows, rounded, kv, &w);
+	mix_rows(rows, kv, &w);
 	for (int r = 0; r < rows; r++)
 		merge_parts(rounded, lam_partial_at(partials, kv->dim, r), weights[r].top,
-			    weights[r].total, w.mixes[r], rounded ? &weights[r].scale : NULL,
-			    kv->dim);
+			    weights[r].total, w.mixes[r], weights[r].scale, kv->dim);
 }
 
 static void attend(const lam_kv_head *kv, size_t segment, const lam_query *queries, size_t count,
 		   uint8_t *partials)
 {
-	size_t base = segment * LAM_SEGMENT;
 	for (size_t i = 0, rows; i < count; i += rows) {
 		size_t tiles = lam_ceil_div(count - i, HEAD_QUERIES);
 		uint8_t *own = partials + i * lam_partial_size(kv->dim);
 		rows = lam_ceil_div(count - i, tiles);
-		WITH_CONSTANT(ROWS, rows, HEAD_QUERIES,
-			      kv->rounded ? attend_tile(ROWS, true, kv, base, queries + i, own)
-					  : attend_tile(ROWS, false, kv, base, queries + i, own));
+		if (kv->rounded)
+			attend_tile((int)rows, true, kv, segment * LAM_SEGMENT, queries + i, own);
+		else
+			attend_tile((int)rows, false, kv, segment * LAM_SEGMENT, queries + i, own);
 	}
 }
 

@@ -98,16 +98,16 @@ INLINE void floats_times_tile(int tokens, const unpacked_floats w, size_t depth,
 	float_tile total;
 	tile_load(total, tokens, STRIP_VECS, NULL, 0);
 	for (int i = 0; i < SUM_SLOTS; i++) {
-		float_tile slot;
+		any_tile slot;
 		prefetch(ahead, TILE_PREFETCHES / SUM_SLOTS);
 		UNROLLED (int t = 0; t < tokens; t++)
 			prefetch_now(x + (tokens + t) * LAM_SPAN + i * SUM_SLOTS);
-		tile_load(slot, tokens, STRIP_VECS, NULL, 0);
-		tile_multiply(slot, tokens, STRIP_VECS, false,
+		tile_clear(&slot, tokens, STRIP_VECS);
+		tile_multiply(&slot, tokens, STRIP_VECS, false,
 			      (tile_operand){ x + i, LAM_SPAN, SUM_SLOTS },
 			      (tile_lines){ (const float *)w[i * (LAM_SPAN / SUM_SLOTS)], STRIP },
 			      depth);
-		tile_add(total, slot, tokens, STRIP_VECS);
+		tile_add(total, slot.real, tokens, STRIP_VECS);
 	}
 	float_tile earlier;
 	tile_load(earlier, tokens, STRIP_VECS, before, STRIP);

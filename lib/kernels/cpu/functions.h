@@ -17,27 +17,22 @@ INLINE vf vf_horner(vf x, const float *coefficients, size_t count)
 	return sum;
 }
 
-/* exp(x) is the result times 2 to the power *n, for x within +-1000. */
-INLINE vf vf_exp_parts(vf x, vu *n)
+/* exp(x) is the result times 2 to the power *rounded - ROUNDER, for x within +-1000. */
+INLINE vf vf_exp_parts(vf x, vf *rounded)
 {
-	vf rounded = vf_fma(x, vf_splat(0x1.715476p+0f), vf_splat(ROUNDER)), k = rounded - ROUNDER;
+	*rounded = vf_fma(x, vf_splat(0x1.715476p+0f), vf_splat(ROUNDER));
+	vf k = *rounded - ROUNDER;
 	vf r = vf_fma(k, vf_splat(0x1.05c61p-29f), vf_fma(k, vf_splat(-0x1.62e43p-1f), x));
-	*n = (vu)rounded - (vu)vf_splat(ROUNDER);
 	return POLYNOMIAL(r, 1.381446724e-03f, 8.368779905e-03f, 4.166839272e-02f, 1.666651964e-01f,
 			  4.999999404e-01f, 1, 1);
-}
-
-INLINE vf vf_power_of_two(vu n)
-{
-	return (vf)((n + 127) << 23);
 }
 
 /* Two factors, since one could not reach overflow or the subnormals. */
 INLINE vf vf_exp(vf x)
 {
-	vu n;
-	vf mantissa = vf_exp_parts(vf_min(vf_splat(89), vf_max(vf_splat(-104), x)), &n);
-	vu half = (vu)((vi)n >> 1);
+	vf rounded,
+		mantissa = vf_exp_parts(vf_min(vf_splat(89), vf_max(vf_splat(-104), x)), &rounded);
+	vu n = (vu)rounded - (vu)vf_splat(ROUNDER), half = (vu)((vi)n >> 1);
 	return mantissa * vf_power_of_two(half) * vf_power_of_two(n - half);
 }
 
@@ -45,9 +40,8 @@ INLINE vf vf_exp(vf x)
  * products would be subnormal, which is slow on some CPUs. */
 INLINE vf vf_weight(vf x)
 {
-	vu n;
-	vf mantissa = vf_exp_parts(x, &n);
-	return vf_select(x < -60, vf_splat(0), mantissa * vf_power_of_two(n));
+	vf rounded, mantissa = vf_exp_parts(x, &rounded);
+	return vf_scale_above(mantissa, rounded, x, -60);
 }
 
 INLINE vf vf_tanh(vf x)

@@ -32,18 +32,35 @@ INLINE void prepare(lam_type_id type, const float *x, size_t cols, uint8_t *span
 	}
 }
 
+INLINE void finish_rows(const lam_strip *s, size_t first, size_t count, size_t rows, bool gated,
+			lam_activation how)
+{
+	const float *bias = s->bias, *gate = s->gate, *sums = s->sums;
+	size_t row = s->row, stride = s->y_stride;
+	float *out = s->y + first * stride + row;
+	for (size_t t = first; t < first + count; t++, out += stride)
+		UNROLLED (size_t i = 0; i < STRIP; i += LANES) {
+			if (i >= rows)
+				break;
+			vf y = vf_load(sums + t * STRIP + i);
+			if (bias)
+				y += vf_load_some(bias + row + i, rows - i);
+			if (gated)
+				y *= vf_activate(how, vf_load(gate + t * STRIP + i));
+			vf_store_some(out + i, y, rows - i);
+		}
+}
+
+/* The common cases get loops without tests. */
 static void finish(const lam_strip *s, size_t first, size_t count)
 {
 	size_t rows = LAM_MIN(s->matrix->rows - s->row, (size_t)STRIP);
-	for (size_t t = first; t < first + count; t++)
-		for (size_t i = 0; i < rows; i += LANES) {
-			vf y = vf_load(s->sums + t * STRIP + i);
-			if (s->bias)
-				y += vf_load_some(s->bias + s->row + i, rows - i);
-			if (s->gate)
-				y *= vf_activate(s->activation, vf_load(s->gate + t * STRIP + i));
-			vf_store_some(s->y + t * s->y_stride + s->row + i, y, rows - i);
-		}
+	if (rows == STRIP && !s->gate)
+		finish_rows(s, first, count, STRIP, false, LAM_SILU);
+	else if (rows == STRIP && s->activation == LAM_SILU)
+		finish_rows(s, first, count, STRIP, true, LAM_SILU);
+	else
+		finish_rows(s, first, count, rows, s->gate, s->activation);
 }
 
 /* Of 16 rows, where they lie together. */
@@ -177,6 +194,11 @@ INLINE void many_tokens(lam_type_id type, const lam_strip *s)
 				s->x + col / LAM_SPAN * s->x_stride + t * prepared_size(type);
 			float *sums = s->sums + t * STRIP;
 			const float *before = col ? sums : NULL;
+			bool last = s->y && col + cols == s->matrix->cols;
+			for (size_t i = 0; last && i < count; i++)
+				UNROLLED (int panel = 0; panel < STRIP_PANELS; panel++)
+					prefetch_now(s->y + (t + i) * s->y_stride + s->row +
+						     panel * LAM_PANEL_ROWS);
 			if (c.bits)
 				WITH_CONSTANT(TOKENS, count, INT_TOKENS,
 					      codes_times_tile(type, TOKENS, &w.codes, cols, x,
@@ -184,7 +206,7 @@ INLINE void many_tokens(lam_type_id type, const lam_strip *s)
 			else
 				float_tile_of(count, w.floats, cols, x, before, sums, &ahead);
 			/* Here, the stores to y hide behind the next tile. */
-			if (s->y && col + cols == s->matrix->cols)
+			if (last)
 				finish(s, t, count);
 		}
 	}

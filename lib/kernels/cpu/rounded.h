@@ -74,5 +74,5 @@ INLINE vf rough_weight(vf x)
 	vf rounded = x + ROUNDER, rest = x - (rounded - ROUNDER);
 	vf mantissa =
 		POLYNOMIAL(rest, 9.582852e-03f, 5.590643e-02f, 2.402410e-01f, 6.931242e-01f, 1);
-	return vf_select(x < -60, vf_splat(0), mantissa * vf_power_of_two((vu)rounded));
+	return vf_scale_above(mantissa, rounded, x, -60);
 }

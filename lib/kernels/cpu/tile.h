@@ -13,6 +13,12 @@ enum {
 
 typedef vf float_tile[MAX_TILE_ROWS][MAX_TILE_VECS];
 
+/* Sums of either kind. Casts between the two would cost gcc its registers. */
+typedef struct {
+	float_tile real;
+	vi whole[MAX_TILE_ROWS][MAX_TILE_VECS];
+} any_tile;
+
 /* a[r][k] is at[r * stride + k * step]. */
 typedef struct {
 	const float *at;
@@ -27,26 +33,41 @@ typedef struct {
 	const float *next;
 } tile_lines;
 
+INLINE void load_line(vu line[MAX_TILE_VECS], int vecs, tile_lines b, size_t k)
+{
+	UNROLLED (int v = 0; v < vecs; v++) {
+		line[v] = vu_load(b.at + k * b.stride + v * LANES);
+		if (b.prefetches && v * LANES % 16 == 0)
+			prefetch_now(b.next + k * b.stride + v * LANES);
+	}
+}
+
 /* sums[r] += a[r][k] * b[k], for k in order. With `pairs`, each word of a and b holds two 16-bit
  * integers, and the sums are integers. */
-INLINE void tile_multiply(float_tile sums, int rows, int vecs, bool pairs, tile_operand a,
+INLINE void tile_multiply(any_tile *sums, int rows, int vecs, bool pairs, tile_operand a,
 			  tile_lines b, size_t depth)
 {
 	for (size_t k = 0; k < depth; k++) {
 		vu line[MAX_TILE_VECS];
-		UNROLLED (int v = 0; v < vecs; v++) {
-			line[v] = vu_load(b.at + k * b.stride + v * LANES);
-			if (b.prefetches && v * LANES % 16 == 0)
-				prefetch_now(b.next + k * b.stride + v * LANES);
-		}
+		load_line(line, vecs, b, k);
 		UNROLLED (int r = 0; r < rows; r++) {
 			vu word = vu_broadcast(a.at + r * a.stride + k * a.step);
 			UNROLLED (int v = 0; v < vecs; v++)
-				sums[r][v] =
-					pairs ? (vf)vi_dot_halves((vi)sums[r][v], word, line[v])
-					      : vf_fma((vf)word, (vf)line[v], sums[r][v]);
+				if (pairs)
+					sums->whole[r][v] =
+						vi_dot_halves(sums->whole[r][v], word, line[v]);
+				else
+					sums->real[r][v] =
+						vf_fma((vf)word, (vf)line[v], sums->real[r][v]);
 		}
 	}
+}
+
+INLINE void tile_clear(any_tile *sums, int rows, int vecs)
+{
+	UNROLLED (int r = 0; r < rows; r++)
+		UNROLLED (int v = 0; v < vecs; v++)
+			sums->real[r][v] = vf_splat(0), sums->whole[r][v] = vi_splat(0);
 }
 
 /* From NULL, it loads zeros. */

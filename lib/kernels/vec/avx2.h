@@ -43,6 +43,13 @@ INLINE int32_t vi_top(vi x)
 	return vi_max(x, (vi)_mm256_shuffle_epi32((__m256i)x, 0xb1))[0];
 }
 
+INLINE float vf_total(vf x)
+{
+	x += _mm256_permute2f128_ps(x, x, 1);
+	x += _mm256_permute_ps(x, 0x4e);
+	return x[0] + x[1];
+}
+
 INLINE float vf_top(vf x)
 {
 	x = vf_max(x, _mm256_permute2f128_ps(x, x, 1));

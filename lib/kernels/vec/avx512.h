@@ -43,6 +43,14 @@ INLINE int32_t vi_top(vi x)
 	return _mm512_reduce_max_epi32((__m512i)x);
 }
 
+INLINE float vf_total(vf x)
+{
+	x += _mm512_shuffle_f32x4(x, x, 0x4e);
+	x += _mm512_shuffle_f32x4(x, x, 0xb1);
+	x += _mm512_permute_ps(x, 0x4e);
+	return x[0] + x[1];
+}
+
 INLINE float vf_top(vf x)
 {
 	return _mm512_reduce_max_ps(x);
@@ -163,4 +171,10 @@ INLINE vi vi_dot_bytes_at(vi sum, vu weights, const int8_t *four, int bits)
 			 : "+v"(sum)
 			 : "v"(weights), "m"(*(const int8_t(*)[4])four));
 	return sum;
+}
+
+INLINE vf vf_scale_above(vf x, vf rounded, vf test, float least)
+{
+	return _mm512_maskz_scalef_ps(_mm512_cmp_ps_mask(test, _mm512_set1_ps(least), _CMP_NLT_UQ),
+				      x, rounded - ROUNDER);
 }

@@ -43,6 +43,11 @@ INLINE int32_t vi_top(vi x)
 	return vmaxvq_s32(x);
 }
 
+INLINE float vf_total(vf x)
+{
+	return (x[0] + x[2]) + (x[1] + x[3]);
+}
+
 INLINE float vf_top(vf x)
 {
 	return vmaxvq_f32(x);

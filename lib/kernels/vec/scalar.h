@@ -52,6 +52,12 @@ INLINE float vf_top(vf x)
 	return x[0];
 }
 
+/* The sum of the lanes: the upper half is added to the lower, until one is left. */
+INLINE float vf_total(vf x)
+{
+	return x[0];
+}
+
 /* The f16 in the low half of each lane. */
 INLINE vf vf_from_half(vu x)
 {
