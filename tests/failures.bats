@@ -7,6 +7,8 @@ token-encode model --chat <chat.json
 token-decode model <ids
 layer-run model.gguf -t 2 <ids
 layer-run model --layers 2: -t 1 <hidden
+layer-run model --layers 2: -t 1 --from dump --cache cache --cache-states
+cache-trim . --json
 token-sample model.gguf --seed 1 --stop x <logits
 logit-score logits logits --json
 tensor-dump model.gguf --json

@@ -1,5 +1,6 @@
 /* cache-trim: shows, trims or clears the layer cache. */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/cli.h"
 #include "cache/shelf.h"
@@ -21,6 +22,10 @@ int main(int argc, char **argv)
 	lam_err err;
 	lam_shelf shelf;
 	lam_shelf_usage left;
+	if (access(folder, F_OK)) {
+		lam_err_set_errno(&err, folder);
+		lam_cli_die(&err);
+	}
 	if (!lam_shelf_start(&shelf, folder, &err) || !lam_shelf_open(&shelf, false, &err) ||
 	    !lam_shelf_trim(&shelf, most, &left, &err))
 		lam_cli_die(&err);

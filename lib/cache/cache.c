@@ -8,7 +8,7 @@ _Static_assert((int)LAM_PAGE <= (int)LAM_MAX_MARKS, "an entry has a mark for eac
 
 enum {
 	SMALL_MODEL = 8 << 20, /* bytes that are hashed in no time */
-	LONG_STEP = 256,       /* tokens beside which hashing the weights does not show */
+	LONG_STEP = 256,       /* tokens; beside two such steps, hashing costs a few percent */
 	WORTH_A_PAGE = 16, /* tokens of a prompt that are saved at once, and not with its answer */
 };
 
@@ -70,6 +70,8 @@ static bool save_page(lam_cache *c, const lam_span *span, size_t index, size_t e
 {
 	lam_page page = turn_to(c, span, index, end);
 	lam_digest vacancy;
+	if (c->shelf.damaged) /* where one body was damaged, others may be: reading drops them */
+		lam_tree_read(&c->shelf, &page, 0, c->body.data);
 	if (lam_tree_search(&c->shelf, &page, &vacancy) == page.count)
 		return true;
 	lam_span_pack(&c->spans, span, index, c->body.data);
@@ -153,7 +155,7 @@ static void name(lam_cache *c, const lam_step *step)
 {
 	bool hash = c->model_size <= c->memory &&
 		    (c->model_size <= SMALL_MODEL || c->spans.stage->plan.by_layer ||
-		     step->tokens >= LONG_STEP || step->continues);
+		     (step->continues && step->tokens >= LONG_STEP));
 	if (!c->open || c->hashed || (c->named && !hash))
 		return;
 	c->shelf.now = c->line_time;
