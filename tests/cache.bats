@@ -152,7 +152,7 @@ settle() {
 
 @test "a large model is hashed only for a long prompt, and once; then a copy shares its entries" {
 	cp "$model" large.gguf
-	truncate -s 9M large.gguf
+	truncate -s 17M large.gguf
 	cp large.gguf copy.gguf
 	model=large.gguf
 	settle
@@ -167,17 +167,6 @@ settle() {
 	model=copy.gguf
 	cached --ctx 600
 	said '595 tokens reused'
-}
-
-@test "a model that is larger than memory is cached without being hashed" {
-	cp "$model" huge.gguf
-	truncate -s 4T huge.gguf || skip "the file system has no room for a sparse file"
-	model=huge.gguf
-	settle
-	cached --cache-states
-	said '0.0 MB of weights hashed'
-	cached --cache-states
-	said '149 tokens reused'
 }
 
 @test "a folder that cannot be made, or a limit on file size, costs only speed" {

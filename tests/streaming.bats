@@ -124,6 +124,24 @@ least() {
 	refuses "cut.gguf: cut short while in use" sh -c "layer-run cut.gguf --mem 40M >out" < <(feed)
 }
 
+@test "with the layer cache a streamed model keeps its bits and its bound, and is not hashed" {
+	for states in '' --cache-states; do
+		for reused in 0 '[1-9][0-9]*'; do
+			layer-run moe.gguf --mem "$quarter" --cache c $states --stats <ids 2>stats | cmp - want
+			grep -E "cache: $reused tokens reused" stats
+			contains "$(<stats)" ' 0.0 MB of weights hashed'
+		done
+	done
+	need_plain_build
+	{ seq -s ' ' 250 && seq 5; } >long
+	(($(peak_kib layer-run moe.gguf --mem "$quarter" --cache c --cache-states <long) * 1024 <= quarter))
+}
+
+@test "--prefer-cached neither reads nor writes the layer cache" {
+	layer-run moe.gguf --mem 40M --prefer-cached 0.2 --cache c <ids >/dev/null
+	[[ ! -e c ]]
+}
+
 @test "a pipeline shares --mem among its stages" {
 	generate() {
 		lamina generate moe.gguf --no-stdin --no-cache --temp 0 -n 6 --ignore-eos "$@" "The software"

@@ -7,15 +7,15 @@
 _Static_assert((int)LAM_PAGE <= (int)LAM_MAX_MARKS, "an entry has a mark for each position");
 
 enum {
-	SMALL_MODEL = 8 << 20, /* bytes that are hashed in no time */
-	LONG_STEP = 256,       /* tokens; beside two such steps, hashing costs a few percent */
+	SMALL_MODEL = 16 << 20, /* bytes that are hashed in no time */
+	LONG_STEP = 256,	/* tokens; beside two such steps, hashing costs a few percent */
 	WORTH_A_PAGE = 16, /* tokens of a prompt that are saved at once, and not with its answer */
 };
 
 struct lam_cache {
 	lam_shelf shelf;
 	lam_spans spans;
-	uint64_t model_size, memory;
+	bool small, fits; /* the model's files; the stage's weights, in memory */
 	bool open, named, hashed;
 	lam_err trouble; /* once there is any, nothing more is written */
 
@@ -37,10 +37,12 @@ lam_cache *lam_cache_open(const char *folder, lam_stage *stage, uint64_t memory,
 		return NULL;
 	}
 	c->open = lam_shelf_open(&c->shelf, true, &c->trouble);
-	c->memory = memory;
-	for (size_t i = 0; i < stage->model->source->file_count; i++)
-		c->model_size += stage->model->source->files[i]->size;
 	lam_spans_start(&c->spans, stage);
+	uint64_t size = 0;
+	for (size_t i = 0; i < stage->model->source->file_count; i++)
+		size += stage->model->source->files[i]->size;
+	c->small = size <= SMALL_MODEL;
+	c->fits = lam_spans_weight_size(&c->spans) <= memory;
 	return c;
 }
 
@@ -153,9 +155,8 @@ static void mark(lam_cache *c, const lam_step *step)
 
 static void name(lam_cache *c, const lam_step *step)
 {
-	bool hash = c->model_size <= c->memory &&
-		    (c->model_size <= SMALL_MODEL || c->spans.stage->plan.by_layer ||
-		     (step->continues && step->tokens >= LONG_STEP));
+	bool hash = c->fits && (c->small || c->spans.stage->plan.by_layer ||
+				(step->continues && step->tokens >= LONG_STEP));
 	if (!c->open || c->hashed || (c->named && !hash))
 		return;
 	c->shelf.now = c->line_time;

@@ -52,7 +52,7 @@ static lam_digest describe(const lam_spans *all, const lam_span *span, lam_diges
 		const lam_node *node = &m->nodes[n];
 		lam_digest_add_text(&d, node->label);
 		lam_digest_add(&d, &node->factor, sizeof node->factor);
-		LAM_DIGEST_ADD_NUMBERS(&d, node->layer, node->width, lam_span_keeps(all, span, n),
+		LAM_DIGEST_ADD_NUMBERS(&d, node->layer, node->width, all->kept[n],
 				       all->stage->plan.places[n].stores);
 		for (const lam_weight *w = node->weights; w < node->weights + node->weight_count;
 		     w++)
@@ -64,7 +64,9 @@ static lam_digest describe(const lam_spans *all, const lam_span *span, lam_diges
 }
 
 typedef struct {
-	lam_str bytes;
+	const lam_file *file;
+	const uint8_t *data;
+	size_t size;
 	lam_digest digest;
 } chunk;
 
@@ -72,29 +74,48 @@ static void hash_chunk(void *context, size_t i, int thread)
 {
 	(void)thread;
 	chunk *c = (chunk *)context + i;
-	c->digest = lam_digest_of(c->bytes.data, c->bytes.size);
+	c->digest = lam_digest_of(c->data, c->size);
+}
+
+/* Returns the next of some nodes' tensors, or NULL. *n starts as the first node, and *i as 0. */
+static const lam_tensor *next_tensor(const lam_model *m, size_t *n, size_t *i, size_t end)
+{
+	for (; *n < end; ++*n, *i = 0)
+		while (*i < m->nodes[*n].weight_count) {
+			const lam_tensor *t = m->nodes[*n].weights[(*i)++].tensor;
+			if (t)
+				return t;
+		}
+	return NULL;
+}
+
+uint64_t lam_spans_weight_size(const lam_spans *all)
+{
+	uint64_t size = 0;
+	size_t n = all->items->first_node, i = 0, end = all->items[all->count - 1].end_node;
+	for (const lam_tensor *t; (t = next_tensor(all->stage->model, &n, &i, end));)
+		size += lam_tensor_size(t);
+	return size;
 }
 
 static lam_digest hash_weights(lam_spans *all, const lam_span *span)
 {
-	const lam_stage *stage = all->stage;
+	const lam_model *m = all->stage->model;
 	chunk *chunks = NULL;
-	size_t count = 0, capacity = 0;
-	for (size_t n = span->first_node; n < span->end_node; n++)
-		for (size_t i = 0; i < stage->model->nodes[n].weight_count; i++) {
-			const lam_tensor *t = stage->model->nodes[n].weights[i].tensor;
-			for (size_t at = 0, size = t ? lam_tensor_size(t) : 0; at < size;
-			     at += CHUNK) {
-				chunks = lam_grow(chunks, &capacity, count + 1, sizeof *chunks);
-				chunks[count++].bytes = (lam_str){ (const char *)t->data + at,
-								   LAM_MIN(size - at, CHUNK) };
-			}
+	size_t count = 0, capacity = 0, n = span->first_node, i = 0;
+	for (const lam_tensor *t; (t = next_tensor(m, &n, &i, span->end_node));)
+		for (size_t at = 0, size = lam_tensor_size(t); at < size; at += CHUNK) {
+			chunks = lam_grow(chunks, &capacity, count + 1, sizeof *chunks);
+			chunks[count++] =
+				(chunk){ t->file, t->data + at, LAM_MIN(size - at, CHUNK) };
 		}
-	lam_pool_run(stage->compute->pool, count, hash_chunk, chunks);
+	lam_pool_run(all->stage->compute->pool, count, hash_chunk, chunks);
 	lam_digest d = { 0 };
-	for (size_t i = 0; i < count; i++) {
-		d = lam_digest_join(d, chunks[i].digest);
-		all->hashed += chunks[i].bytes.size;
+	for (const chunk *c = chunks; count--; c++) {
+		d = lam_digest_join(d, c->digest);
+		all->hashed += c->size;
+		if (m->sparing) /* a bound on memory does not allow for whole tables */
+			lam_file_forget(c->file, c->data, c->size);
 	}
 	free(chunks);
 	return d;

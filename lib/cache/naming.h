@@ -13,3 +13,6 @@
 /* Sets each span's name, and `weights`. Without `hash` it reads no weights, and fails if their
  * files have no stamp that can be trusted. */
 bool lam_spans_name(lam_spans *all, lam_shelf *shelf, bool hash);
+
+/* The bytes that hashing would read. */
+uint64_t lam_spans_weight_size(const lam_spans *all);

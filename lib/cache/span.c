@@ -13,17 +13,6 @@ static size_t row_size(const lam_spans *all, size_t n)
 	return all->stage->model->nodes[n].width * sizeof(float);
 }
 
-static bool ends_in_head(const lam_spans *all, const lam_span *span)
-{
-	return span->end == all->stage->model->layers;
-}
-
-bool lam_span_keeps(const lam_spans *all, const lam_span *span, size_t node)
-{
-	return !ends_in_head(all, span) &&
-	       lam_plan_crosses(&all->stage->plan, node, span->end_node);
-}
-
 /* Moves the parts of a body, unless that is NULL, and returns its size. */
 static size_t move_page(const lam_spans *all, const lam_span *span, size_t page, uint8_t *body,
 			direction way)
@@ -38,7 +27,7 @@ static size_t move_page(const lam_spans *all, const lam_span *span, size_t page,
 				     lam_kv_page_size(kv));
 			at += lam_kv_page_size(kv);
 		}
-		if (lam_span_keeps(all, span, n)) {
+		if (all->kept[n]) {
 			size_t size = LAM_PAGE * row_size(all, n);
 			if (body)
 				move(way, body + at, (uint8_t *)all->rows[n].data + page * size,
@@ -64,6 +53,9 @@ void lam_spans_start(lam_spans *all, lam_stage *s)
 	*all = (lam_spans){ s, .count = s->plan.by_layer ? (size_t)(s->end - s->first) : 1 };
 	all->items = lam_alloc(all->count, sizeof *all->items);
 	all->rows = lam_alloc(s->plan.end, sizeof *all->rows);
+	all->kept = lam_alloc(s->plan.end, sizeof *all->kept);
+	for (size_t n = 0; n < s->plan.end; n++)
+		all->kept[n] = lam_plan_passes(&s->plan, s->model, n);
 	for (size_t i = 0; i < all->count; i++) {
 		lam_span *span = &all->items[i];
 		span->first = s->first + (int)i;
@@ -79,6 +71,7 @@ void lam_spans_stop(lam_spans *all)
 	for (size_t n = 0; all->rows && n < all->stage->plan.end; n++)
 		lam_pages_free(&all->rows[n]);
 	free(all->rows);
+	free(all->kept);
 	free(all->items);
 }
 
@@ -100,13 +93,11 @@ void lam_spans_begin(lam_spans *all, const lam_step *step)
 {
 	const lam_plan *plan = &all->stage->plan;
 	size_t positions = lam_round_up(step->position + step->tokens, LAM_PAGE);
-	for (size_t n = 0; n < plan->first; n++)
-		if (lam_plan_crosses(plan, n, plan->first))
-			lam_pages_reserve(&all->rows[n], step->tokens * row_size(all, n));
-	for (const lam_span *span = all->items; span < all->items + all->count; span++)
-		for (size_t n = span->first_node; n < span->end_node; n++)
-			if (lam_span_keeps(all, span, n))
-				lam_pages_reserve(&all->rows[n], positions * row_size(all, n));
+	for (size_t n = 0; n < plan->end; n++)
+		if (all->kept[n])
+			lam_pages_reserve(&all->rows[n],
+					  (n < plan->first ? step->tokens : positions) *
+						  row_size(all, n));
 	move_rows(all, 0, plan->first, step, step, TAKE);
 }
 
@@ -126,7 +117,7 @@ bool lam_span_run(lam_spans *all, lam_span *span, const lam_step *step, size_t f
 	move_rows(all, 0, span->first_node, step, &part, GIVE);
 	if (!lam_stage_run_layers(all->stage, &part, span->first, span->end, err))
 		return false;
-	if (!ends_in_head(all, span))
+	if (span->end < all->stage->model->layers)
 		move_rows(all, span->first_node, span->end_node, step, &part, TAKE);
 	return true;
 }

@@ -19,6 +19,7 @@ typedef struct {
 	lam_stage *stage;
 	lam_span *items;
 	size_t count;
+	bool *kept;	 /* for each node, whether it is one of those */
 	lam_pages *rows; /* for each node; the stage's inputs are kept for one step only */
 	uint64_t hashed; /* bytes of weights */
 } lam_spans;
@@ -26,9 +27,6 @@ typedef struct {
 /* One span for the stage, or if it was planned by layer, one for each layer. */
 void lam_spans_start(lam_spans *all, lam_stage *stage);
 void lam_spans_stop(lam_spans *all);
-
-/* Whether one of the span's nodes is read after it, so that entries hold its result. */
-bool lam_span_keeps(const lam_spans *all, const lam_span *span, size_t node);
 
 /* A step starts with the stage's inputs in place, and ends with its outputs in place. In between,
  * each span computes the step from some position on, having been given the pages before that. */

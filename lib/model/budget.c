@@ -64,6 +64,9 @@ void lam_budget_start(lam_budget *b, lam_stage *s)
 	b->share = (double)b->mapped / (double)lam_weights_size(s->model, 0, s->model->count);
 	b->bound = choose_bound(b);
 	survey_experts(b);
+	for (size_t n = 0; n < s->plan.end; n++)
+		if (lam_plan_passes(&s->plan, s->model, n))
+			b->passed += s->model->nodes[n].width * sizeof(float);
 	lam_residence_start(&b->residence, s);
 	size_t threads = (size_t)lam_pool_size(s->compute->pool);
 	b->base = CODE + threads * THREAD + b->expert_count * KEY;
@@ -87,12 +90,12 @@ static size_t arena_size(const lam_budget *b, size_t slots)
 			       : 0;
 }
 
-/* The layer cache has a page of keys and values at hand, and keeps what a stage hands on. */
+/* The layer cache has a page at hand, and keeps the rows that pass between stages. */
 static size_t set_aside(const lam_budget *b, const lam_step *step)
 {
 	const lam_stage *s = b->stage;
-	size_t state = lam_stage_has_head(s) ? 0 : s->model->settings->width * sizeof(float);
-	size_t cache = b->cached ? s->page_size + (step->position + step->tokens) * state : 0;
+	size_t rows = step->position + step->tokens + 2 * LAM_PAGE;
+	size_t cache = b->cached ? s->page_size + rows * b->passed : 0;
 	return b->base + cache + lam_step_footprint(s, step);
 }
 

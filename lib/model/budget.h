@@ -29,6 +29,7 @@ typedef struct {
 	size_t bound;
 	size_t base, peak;     /* what the process takes apart from all below, and has ever taken */
 	size_t mapped;	       /* what the weights take, if they are simply mapped */
+	size_t passed;	       /* the bytes of a token that pass between stages */
 	lam_store_shape shape; /* with no buffer_size if there are no experts */
 	size_t expert_count;
 	lam_residence residence;

@@ -128,3 +128,13 @@ void lam_plan_make(lam_plan *plan, const lam_model *model, lam_arena *arena)
 		}
 	}
 }
+
+bool lam_plan_passes(const lam_plan *plan, const lam_model *model, size_t node)
+{
+	int next = model->nodes[node].layer + 1;
+	if (node < plan->first)
+		return lam_plan_crosses(plan, node, plan->first);
+	return (plan->by_layer || plan->end < model->count) && next < model->layers &&
+	       lam_plan_crosses(plan, node,
+				plan->by_layer ? lam_model_layer_start(model, next) : plan->end);
+}

@@ -41,3 +41,6 @@ static inline bool lam_plan_crosses(const lam_plan *plan, size_t node, size_t bo
 {
 	return node < boundary && plan->places[node].last_use >= boundary;
 }
+
+/* Whether a node's result comes into the range, goes out of it, or crosses where it can stop. */
+bool lam_plan_passes(const lam_plan *plan, const lam_model *model, size_t node);

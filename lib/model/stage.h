@@ -35,7 +35,7 @@ typedef struct {
 
 	lam_plan plan;
 	lam_pages *slots;
-	lam_kv *stores; /* their pages interleave in `memory`, which grows with the sequence */
+	lam_kv *stores; /* their pages interleave in `memory`, which only ever grows */
 	lam_pages memory;
 	size_t page_size; /* of all stores together */
 	int32_t *ids;	  /* the sequence so far */

@@ -10,12 +10,12 @@ from bench.harness import measure, report, timed, tool
 from bench.models import random_model
 from oracle.real import BUILD
 
-WORDS = "the river town market bread winter letter king road stone was had and of in by a".split()
+WORDS = "the river town market bread winter letter king road stone was had and of in by a"
 
 
 def prose(tokens):
     """Each of these words is one token."""
-    return " ".join(random.choices(WORDS, k=tokens))
+    return " ".join(random.choices(WORDS.split(), k=tokens))
 
 
 class Runs:

@@ -1,5 +1,6 @@
 """sessions WAY: runs that share a cache in the current folder, each held to an uncached run."""
 
+import itertools
 import os
 import random
 import re
@@ -25,8 +26,8 @@ def ids(count):
 
 
 def branch(stem, longest):
-    shared = stem[: random.randrange(longest)]
-    return shared + ids(random.randint(1, longest - len(shared)))
+    start = stem[: random.randrange(longest)]
+    return start + ids(random.randint(1, longest - len(start)))
 
 
 def conversation(stem, longest):
@@ -48,8 +49,8 @@ def every_model():
     for name, path in forms.items():
         if re.fullmatch(r"llama-(b?f\d+|i?q\d_\w+)", name) and name != "llama-q4_k":
             continue
-        longest = len(ids_for(name))
-        for options, cuts in [("", []), ("--cache-states", []), ("--exact", range(1, models()[name].layers))]:
+        longest, inner = len(ids_for(name)), range(1, models()[name].layers)
+        for options, cuts in [("", []), ("--cache-states", []), ("--exact", inner)]:
             options = ["--threads", "1", *options.split()]
             for _ in range(2):
                 lines = conversation(stem, longest)
@@ -58,13 +59,17 @@ def every_model():
                 assert got == want, (name, options, lines)
 
 
+def shared(a, b):
+    return next(n for n in itertools.count() if n == len(a) or a[n : n + 1] != b[n : n + 1])
+
+
 def prefixes():
     earlier = [[]]
     for _ in range(60):
         prompt = branch(random.choice(earlier), 200)
         command = ["layer-run", LLAMA, *CACHED, "--stats"]
         run = subprocess.run(command, input=text(prompt).encode(), capture_output=True, check=True)
-        longest = max(len(os.path.commonprefix([prompt[:-1], other])) for other in earlier)
+        longest = max(shared(prompt[:-1], other) for other in earlier)
         assert f" {longest} tokens reused".encode() in run.stderr, (longest, run.stderr)
         assert run.stdout == stream(LLAMA, [text(prompt)], *PLAIN)
         earlier.append(prompt)
