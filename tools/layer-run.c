@@ -164,6 +164,7 @@ int main(int argc, char **argv)
 	lam_cache_close(cache);
 	lam_from_close(&from);
 	lam_budget_stop(&budget);
+	lam_stage_unmap(&stage);
 	lam_stage_stop(&stage);
 	lam_compute_stop(&compute);
 	lam_model_close(model);

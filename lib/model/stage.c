@@ -40,6 +40,29 @@ void lam_stage_trim(lam_stage *s)
 	lam_compute_trim(s->compute);
 }
 
+typedef struct {
+	const lam_file *file;
+	size_t size; /* of each part */
+} file_parts;
+
+static void forget_part(void *context, size_t part, int thread)
+{
+	(void)thread;
+	const file_parts *p = context;
+	size_t at = part * p->size;
+	lam_file_forget(p->file, p->file->data + at, LAM_MIN(p->size, p->file->size - at));
+}
+
+void lam_stage_unmap(const lam_stage *s)
+{
+	const lam_source *source = s->model->source;
+	for (size_t i = 0; i < source->file_count; i++) {
+		file_parts parts = { source->files[i], 8 * (size_t)LAM_MAP_GRAIN };
+		lam_pool_run(s->compute->pool, lam_ceil_div(parts.file->size, parts.size),
+			     forget_part, &parts);
+	}
+}
+
 void lam_stage_stop(lam_stage *s)
 {
 	lam_stage_trim(s);

@@ -47,6 +47,9 @@ typedef struct {
 void lam_stage_start(lam_stage *stage);
 void lam_stage_stop(lam_stage *stage);
 
+/* Unmaps the weights on every thread. Left to exit, that takes as long as computing a token. */
+void lam_stage_unmap(const lam_stage *stage);
+
 /* Makes room for a step, and adds its ids to the sequence. The results of earlier layers that this
  * stage reads are then to be put in place, through lam_stage_rows, before lam_stage_run. */
 void lam_stage_prepare(lam_stage *stage, const lam_step *step);
