@@ -10,7 +10,9 @@ program=${program/-/ }
 parts=${BASH_SOURCE[0]%/*}
 [[ $parts == /* ]] || parts=$PWD/$parts
 bin=${parts%/../lib/lamina}
-PATH=$bin:$PATH
+# Needlessly putting /usr/bin first would hide the python3 of the user's virtual environment.
+hash layer-run 2>/dev/null
+[[ ${BASH_CMDS[layer-run]-} -ef $bin/layer-run ]] || PATH=$bin:$PATH
 
 # The folder of everything that Lamina keeps.
 cache_home=${LAM_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/lamina}

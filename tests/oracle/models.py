@@ -1,5 +1,7 @@
-"""models tiny|real|rounding KIND...: holds layer-run's logits to other engines'."""
+"""models CHECK: holds layer-run's logits to other engines'."""
 
+import itertools
+import subprocess
 import sys
 from pathlib import Path
 
@@ -8,7 +10,10 @@ from tokenizers import Tokenizer
 
 from model.run import TINY, ids_for, index, logits
 from oracle import engines, real
+from tiny import blocks
 from tiny.maths import relative_error, softmax
+
+WINDOWS = 4
 
 
 def real_ids(name, count):
@@ -44,18 +49,38 @@ def divergence(want, got):
     return np.mean([p @ np.log(p / q) for p, q in pairs])
 
 
-def rounding(*kinds):
-    """On GPT-2, whose widths suit every block type; SmolLM2's do not."""
-    ids = real_ids("gpt2", 512)
-    for kind in kinds:
-        path = real.gguf("gpt2", kind)
+def rounding(path, name):
+    """A few tokens make most of the sum, so that over one window chance alone moves it a tenth."""
+    ours = theirs = 0
+    for ids in np.reshape(real_ids(name, WINDOWS * 512), (WINDOWS, -1)).tolist():
         want = logits(path, ids, "--exact")
-        theirs = divergence(want, engines.llama_logits(path, ids))
-        yield path.name, divergence(want, logits(path, ids)), 1.1 * theirs
+        ours += divergence(want, logits(path, ids))
+        theirs += divergence(want, engines.llama_logits(path, ids))
+    return path.name, ours / WINDOWS, 1.1 * theirs / WINDOWS
+
+
+def usual_files():
+    for name, kind in itertools.product(("gpt2", "smollm2"), ("q8_0", "q4_k_m")):
+        yield rounding(real.gguf(name, kind), name)
+
+
+def block_types(*kinds):
+    """GPT-2's widths suit every type. Its head stays in f16: rounding there would drown the rest."""
+    quantize = [real.llama_tool("llama-quantize"), "--pure", "--token-embedding-type", "f16"]
+    for kind in kinds or blocks.KINDS:
+        if kind in blocks.FLOATS:
+            yield rounding(real.gguf("gpt2", kind), "gpt2")
+            continue
+        path = Path(f"gpt2-pure-{kind}.gguf")
+        subprocess.run(
+            [*quantize, real.gguf("gpt2", "f16"), path, kind], check=True, capture_output=True
+        )
+        yield rounding(path, "gpt2")
+        path.unlink()
 
 
 def main(check, *arguments):
-    checks = {"tiny": tiny_models, "real": real_models, "rounding": rounding}
+    checks = {f.__name__: f for f in (tiny_models, real_models, usual_files, block_types)}
     verdicts = []
     for name, figure, limit in checks[check](*arguments):
         print(f"# {name:40} {figure:.2e}, limit {limit:.2e}", flush=True)
