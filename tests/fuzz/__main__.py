@@ -20,7 +20,13 @@ BUILD = Path(os.environ["LAM_BUILD"])
 HOME = BUILD / "fuzz"
 NAMES = sorted(path.stem for path in Path(__file__).parent.glob("seeds/*.py"))
 # The time limit is for one input, on a machine that may be busy.
-OPTIONS = ["-seed=1", "-print_final_stats=1", "-malloc_limit_mb=256", "-timeout=120"]
+OPTIONS = [
+    "-seed=1",
+    "-malloc_limit_mb=256",
+    "-timeout=120",
+    "-print_final_stats=1",
+    "-print_funcs=0",
+]
 
 
 def as_bytes(seed):
