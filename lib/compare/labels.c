@@ -13,6 +13,7 @@ typedef struct {
 static const row table[] = {
 	{ 0, "tokens" },
 	{ 1, "input", "00_input" },
+	{ 2, "ple_input" },
 	{ 2, "attn_norm", "01_input_layernorm" },
 	{ 3, "q", "A01_q_proj" },
 	{ 4, "q_norm", "A02_q_norm", LAM_AXES_HEADS },

@@ -24,7 +24,7 @@ def read(path):
 
 
 def numpy_loop(a, b):
-    """The same figures: each row's relative error, the largest difference, and what is not finite."""
+    """The same figures: rows' relative errors, the largest difference, and what is not finite."""
     for path in sorted(a.iterdir()):
         x, y = read(path), read(b / path.name)
         difference = x - y

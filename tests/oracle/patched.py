@@ -243,7 +243,7 @@ def each_mistake(part, dtype, in_one):
 
 def two_at_once(_):
     for dtype in ("f32", "bf16"):
-        for pair in ((("base", 3), ("gate and up", 20)), (("weight + 1", 5), ("scale", 5))):
+        for pair in ((("base", 3), ("gate and up", 20)), (("weight + 1", 5), ("key heads", 5))):
             result = diagnose("smollm2", dtype, [(MISTAKES[n][3], [layer]) for n, layer in pair])
             expected = [(layer, *MISTAKES[n][1:3], "") for n, layer in pair]
             yield f"{pair} in {dtype}", dumps.fault(result, expected)

@@ -22,7 +22,7 @@ def save(name, trace, starts=(0,), changes=()):
 
 
 def save_as_candle(name, trace, starts, wrong=()):
-    """Gives heads their own axis, adds a cache and masked scores, and doubles the `wrong` labels."""
+    """Gives heads an axis, adds a cache and masked scores, and doubles the `wrong` labels."""
 
     def heads(x):
         return x.reshape(len(x), -1, 16).swapaxes(0, 1)[None]

@@ -1,4 +1,4 @@
-"""python -m ports.planted SUITE...: plants mistakes in the tiny models, and checks each diagnosis."""
+"""python -m ports.planted SUITE...: plants mistakes in tiny models, and checks the diagnoses."""
 
 import os
 import sys

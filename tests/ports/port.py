@@ -1,4 +1,4 @@
-"""A tiny model's NumPy reference, as an engine that rounds like a real one and can be tampered with."""
+"""A tiny model's NumPy reference, as an engine that rounds and can be tampered with."""
 
 from contextlib import ExitStack
 from unittest.mock import patch

@@ -26,7 +26,9 @@ static void propose_offsets(const lam_case *c)
 
 static void offset_weight(lam_run *run, const lam_edit *edit)
 {
-	float *weight = lam_run_vector(run, 0, 1);
+	if (!run->weights[0].vector)
+		return;
+	float *weight = lam_run_vector(run, 0);
 	for (size_t i = 0; i < run->weights[0].shape[0]; i++)
 		weight[i] += (float)edit->value;
 }

@@ -10,17 +10,13 @@
 /* One draw of jitter can miss the two keys on which a row of attention hangs. */
 enum { ATTENTION_DRAWS = 3 };
 
+/* f16 leaves 13 bits of a float's fraction zero, and bf16 leaves 16. */
 static double storage_of(const float *x, size_t count)
 {
-	size_t i = 0;
-	while (i < count && !(lam_bits_of(x[i]) & 0xffff))
-		i++;
-	if (i == count)
-		return LAM_STRAIN_BF16;
-	for (i = 0; i < count; i++)
-		if (lam_from_f16(lam_to_f16(x[i])) != x[i] && !isnan(x[i]))
-			return LAM_STRAIN_F32;
-	return LAM_STRAIN_F16;
+	uint32_t bits = 0;
+	for (size_t i = 0; i < count && !(bits & 0x1fff); i++)
+		bits |= isnan(x[i]) ? 0 : lam_bits_of(x[i]);
+	return bits & 0x1fff ? LAM_STRAIN_F32 : bits & 0xffff ? LAM_STRAIN_F16 : LAM_STRAIN_BF16;
 }
 
 static void describe_span(lam_check *c)

@@ -64,6 +64,16 @@ static double engine_storage(const lam_check *checks, size_t count)
 				    : LAM_STRAIN_F32;
 }
 
+/* An op that overflows in one layer works in f16 in all, whatever type it hands its result on in.
+ */
+static void spread_overflow(lam_check *checks, size_t count)
+{
+	for (const lam_check *c = checks; c < checks + count; c++)
+		for (size_t i = 0; c->gap.infinities[1] && i < count; i++)
+			if (strcmp(checks[i].node->label, c->node->label) == 0)
+				checks[i].storage = fmax(checks[i].storage, LAM_STRAIN_F16);
+}
+
 /* A product that ends in f16 may have been summed in f16. */
 static double least_strain(const lam_check *c, double storage)
 {
@@ -144,10 +154,11 @@ void lam_calibrate(lam_replay *r, lam_check *checks, size_t count)
 	double storage = engine_storage(checks, count), products = 0, attention = 0;
 	bool blocks = false, *done = lam_alloc(count, sizeof *done);
 	family f = { lam_alloc(count, sizeof(lam_check *)) };
+	spread_overflow(checks, count);
 	for (size_t turn = 0; turn < 2 * count; turn++) {
-		lam_check *c = &checks[turn % count];
+		lam_check *c = &checks[turn < count ? turn : turn - count];
 		bool linear = c->product && c->product->op == &lam_op_linear;
-		if (done[turn % count] || !c->judged || (turn < count && !linear))
+		if (done[c - checks] || !c->judged || (turn < count && !linear))
 			continue;
 		f.count = 0;
 		for (lam_check *other = c; other < checks + count; other++)

@@ -203,13 +203,11 @@ float *lam_run_input(lam_run *run, int index)
 	return copy;
 }
 
-float *lam_run_vector(lam_run *run, int index, float otherwise)
+float *lam_run_vector(lam_run *run, int index)
 {
 	lam_weight *w = &run->weights[index];
 	float *copy = lam_arena_alloc(&run->scratch, w->shape[0], sizeof *copy);
-	for (size_t i = 0; i < w->shape[0]; i++)
-		copy[i] = w->vector ? w->vector[i] : otherwise;
-	w->vector = copy;
+	w->vector = memcpy(copy, w->vector, w->shape[0] * sizeof *copy);
 	return copy;
 }
 

@@ -69,7 +69,7 @@ const float *lam_run_rounded(lam_replay *r, const lam_span *span, lam_rounding h
 /* For mistakes: a copy of an input or of a weight vector that may be changed; and offsets, at
  * first all zero. */
 float *lam_run_input(lam_run *run, int index);
-float *lam_run_vector(lam_run *run, int index, float otherwise);
+float *lam_run_vector(lam_run *run, int index);
 long *lam_run_offsets(lam_run *run);
 
 static inline size_t lam_run_row(const lam_run *run, const lam_call *call)

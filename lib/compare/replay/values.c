@@ -192,7 +192,8 @@ static void spread_through_attention(const lam_replay *r, const lam_node *node, 
 	}
 }
 
-static void derive_states(lam_replay *r, const lam_node *node, size_t from, uint8_t *states)
+static void derive_states(const lam_replay *r, const lam_node *node, const float *x, size_t from,
+			  uint8_t *states)
 {
 	for (size_t row = 0; row < r->rows; row++) {
 		bool absent = row < from || (!node->inputs[0] && r->ids[row] < 0) ||
@@ -201,8 +202,8 @@ static void derive_states(lam_replay *r, const lam_node *node, size_t from, uint
 		states[row] = absent ? LAM_ROW_ABSENT : LAM_ROW_SOUND;
 		for (int i = 0; i < LAM_MAX_INPUTS && node->inputs[i]; i++)
 			states[row] = LAM_MAX(states[row], states_of(r, node->inputs[i])[row]);
-		if (node->op == &lam_op_route && states[row] == LAM_ROW_SOUND &&
-		    nearly_ties(r, node, lam_value(r, node->inputs[0], from) + row * node->width))
+		if (node->op == &lam_op_route && x && states[row] == LAM_ROW_SOUND &&
+		    nearly_ties(r, node, x + row * node->width))
 			states[row] = LAM_ROW_TIED;
 	}
 	if (node->op == &lam_op_attention)
@@ -222,7 +223,7 @@ const float *lam_want(lam_replay *r, const lam_node *node, size_t from)
 	const float *in[LAM_MAX_INPUTS] = { 0 };
 	for (int i = 0; i < LAM_MAX_INPUTS && node->inputs[i]; i++)
 		in[i] = lam_value(r, node->inputs[i], from);
-	derive_states(r, node, from, s->want_states);
+	derive_states(r, node, in[0], from, s->want_states);
 	if (memchr(s->want_states, LAM_ROW_SOUND, r->rows) ||
 	    memchr(s->want_states, LAM_ROW_TIED, r->rows))
 		lam_run_plain(r, node, in, from, s->want);
