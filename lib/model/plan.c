@@ -74,12 +74,13 @@ static bool fits(const planner *p, size_t slot, const lam_node *node)
 	       place_of(p, holder)->whole == place_of(p, node)->whole;
 }
 
-/* Gives a node a buffer that no node from `from` on reads; or its own input's, if it may. */
+/* Gives a node a buffer that no node from `from` on reads; or its own input's, if it may. The
+ * activation of a gated product may not: its input has no buffer. */
 static void give_slot(planner *p, size_t n, size_t from)
 {
 	const lam_node *node = &p->model->nodes[n];
 	lam_plan *plan = p->plan;
-	bool in_place = node->op->in_place && n >= plan->first;
+	bool in_place = node->op->in_place && n >= plan->first && from == n;
 	const lam_placement *input = place_of(p, in_place ? node->inputs[0] : node);
 	size_t slot = 0;
 	if (in_place && input->last_use == n && fits(p, input->slot, node))
