@@ -13,8 +13,8 @@ typedef struct lam_row {
 	/* Each names the latest result with that label, in this layer or before; "a|b", the latest
 	 * with either. */
 	const char *inputs[LAM_MAX_INPUTS];
-	/* Its weights' name within the layer, less ".weight" and ".bias". In a folder's layers,
-	 * "a|b" is whichever is there. */
+	/* Its weights' name within the layer, less ".weight" and ".bias". In a folder, "a|b" is
+	 * whichever is there. A norm without a name has no weight. */
 	const char *gguf, *folder;
 
 	size_t width;  /* LAM_SETTING of a size: of a product's result, or of what a norm takes at
@@ -23,13 +23,18 @@ typedef struct lam_row {
 	size_t when;   /* LAM_SETTING of a bool, without which a layer lacks this row */
 	int number;    /* a product is this many times `width` wide; a slice is this part, from 0 */
 	const struct lam_row *tied; /* where its weight may be found instead */
+	size_t entries; /* LAM_SETTING of a table's rows, if not the vocabulary's size */
+	size_t back;  /* LAM_SETTING of how many layers back its inputs lie, apart from the first */
+	bool outside; /* its weights are named as the whole model's, and not as its layer's */
+	bool lingers; /* files may hold its weight for the layers that lack the row */
 } lam_row;
 
 enum { LAM_MAX_TABLES = 6 };
+enum { LAM_OWN_LAYER = -1 }; /* as a slice's number */
 
 typedef struct lam_architecture {
 	const char *name;	    /* a GGUF's general.architecture */
-	const char *model_types[3]; /* in config.json */
+	const char *model_types[4]; /* in config.json */
 	const char *layer_name;	    /* what precedes a layer's number in a folder's names */
 	bool transposed;	    /* a folder's layers have a row for each input */
 	void (*read)(lam_config *c, lam_settings *s); /* called for each layer */
@@ -56,6 +61,9 @@ typedef struct lam_binder {
 
 /* The value of the row's `width`, or `otherwise` if it has none. */
 size_t lam_bind_width(const lam_binder *b, const lam_node *node, size_t otherwise);
+
+/* The same for its `entries`. */
+size_t lam_bind_entries(const lam_binder *b, const lam_node *node);
 
 /* Adds the tensor named by the row and a suffix to the node's weights. `weight` has the shape. */
 void lam_bind_weight(lam_binder *b, lam_node *node, const char *suffix, lam_weight weight);

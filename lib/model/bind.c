@@ -11,31 +11,38 @@ size_t lam_bind_width(const lam_binder *b, const lam_node *node, size_t otherwis
 	return b->row->width ? SETTING(size_t, node->settings, b->row->width) : otherwise;
 }
 
-static const char *name_in_layer(const lam_binder *b, const char *names, const char *suffix)
+size_t lam_bind_entries(const lam_binder *b, const lam_node *node)
 {
-	lam_model *m = b->model;
+	return b->row->entries ? SETTING(size_t, node->settings, b->row->entries)
+			       : node->settings->vocabulary;
+}
+
+/* Of the names "a|b", the first that the folder has; if it has none, the first. */
+static const char *name_in_folder(lam_model *m, const char *prefix, const char *names,
+				  const char *suffix)
+{
 	int length = (int)strcspn(names, "|");
-	const char *name =
-		lam_arena_format(&m->arena, "%s%s.%d.%.*s%s", b->prefix,
-				 m->architecture->layer_name, b->layer, length, names, suffix);
-	return !names[length] || lam_source_find(m->source, name)
-		       ? name
-		       : name_in_layer(b, names + length + 1, suffix);
+	const char *name = lam_arena_format(&m->arena, "%s%.*s%s", prefix, length, names, suffix);
+	if (!names[length] || lam_source_find(m->source, name))
+		return name;
+	const char *other = name_in_folder(m, prefix, names + length + 1, suffix);
+	return lam_source_find(m->source, other) ? other : name;
 }
 
 static void name_weight(const lam_binder *b, const lam_row *row, const char *suffix, lam_weight *w)
 {
 	lam_model *m = b->model;
-	if (b->layer < 0) {
-		w->role = lam_arena_format(&m->arena, "%s%s", row->gguf, suffix);
-		w->name = lam_arena_format(&m->arena, "%s%s%s", row->tied ? "" : b->prefix,
-					   row->folder, suffix);
-	} else {
-		w->role = lam_arena_format(&m->arena, "blk.%d.%s%s", b->layer, row->gguf, suffix);
-		if (!m->source->gguf)
-			w->name = name_in_layer(b, row->folder, suffix);
+	bool in_layer = b->layer >= 0 && !row->outside;
+	w->name = w->role =
+		in_layer ? lam_arena_format(&m->arena, "blk.%d.%s%s", b->layer, row->gguf, suffix)
+			 : lam_arena_format(&m->arena, "%s%s", row->gguf, suffix);
+	if (!m->source->gguf) {
+		const char *prefix = row->tied ? "" : b->prefix;
+		if (in_layer)
+			prefix = lam_arena_format(&m->arena, "%s%s.%d.", prefix,
+						  m->architecture->layer_name, b->layer);
+		w->name = name_in_folder(m, prefix, row->folder, suffix);
 	}
-	w->name = m->source->gguf ? w->role : w->name;
 	w->tensor = lam_source_find(m->source, w->name);
 }
 
@@ -48,7 +55,10 @@ bool lam_bind_has(const lam_binder *b, const char *suffix)
 
 void lam_bind_weight(lam_binder *b, lam_node *node, const char *suffix, lam_weight w)
 {
-	name_weight(b, b->row, suffix, &w);
+	if (b->row->gguf)
+		name_weight(b, b->row, suffix, &w);
+	else
+		w.name = w.role = node->label;
 	w.borrowed = !w.tensor && !w.optional && b->row->tied && node->settings->tied;
 	if (w.borrowed)
 		name_weight(b, b->row->tied, suffix, &w);
@@ -75,12 +85,12 @@ static bool is_among(const char *label, const char *labels)
 	return false;
 }
 
-static const lam_node *latest(const lam_model *m, const char *labels)
+static const lam_node *latest(const lam_model *m, const char *labels, int layer)
 {
 	const lam_node *node = m->nodes + m->count;
 	do
 		assert(node > m->nodes);
-	while (!is_among((--node)->label, labels));
+	while (!is_among((--node)->label, labels) || node->layer > layer);
 	return node;
 }
 
@@ -96,8 +106,9 @@ static void add_node(lam_binder *b, int layer, const lam_settings *settings)
 		.settings = settings,
 		.factor = row->factor ? SETTING(float, settings, row->factor) : 1,
 	};
+	int back = row->back ? (int)SETTING(size_t, settings, row->back) : 0;
 	for (int i = 0; i < LAM_MAX_INPUTS && row->inputs[i]; i++)
-		node.inputs[i] = latest(m, row->inputs[i]);
+		node.inputs[i] = latest(m, row->inputs[i], i ? layer - back : layer);
 	node.width = node.inputs[0] ? node.inputs[0]->width : 0;
 	b->capacity = 0;
 	if (node.op->bind)
@@ -107,11 +118,21 @@ static void add_node(lam_binder *b, int layer, const lam_settings *settings)
 	m->nodes[m->count++] = node;
 }
 
+static void excuse_weight(const lam_binder *b)
+{
+	lam_weight w = { 0 };
+	name_weight(b, b->row, ".weight", &w);
+	if (w.tensor)
+		b->model->idle[w.tensor - b->model->source->tensors] = true;
+}
+
 static void add_table(lam_binder *b, const lam_row *table, int layer, const lam_settings *settings)
 {
 	for (b->row = table; b->row && b->row->label; b->row++)
 		if (!b->row->when || SETTING(bool, settings, b->row->when))
 			add_node(b, layer, settings);
+		else if (b->row->lingers)
+			excuse_weight(b);
 }
 
 static size_t rows_in(const lam_row *table)
@@ -144,6 +165,7 @@ void lam_bind(lam_model *m)
 		rows += rows_in(a->layer[i]);
 	rows = rows_in(a->embedding) + rows * (size_t)m->layers + rows_in(a->head);
 	m->nodes = lam_arena_alloc(&m->arena, rows, sizeof *m->nodes);
+	m->idle = lam_arena_alloc(&m->arena, m->source->count, sizeof *m->idle);
 
 	lam_binder b = { m, .prefix = find_prefix(m), .layer = -1 };
 	add_table(&b, a->embedding, 0, m->settings);

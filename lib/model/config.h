@@ -45,3 +45,9 @@ void lam_config_refuse_unread(lam_config *c);
 void lam_read_decoder(lam_config *c, lam_settings *s);
 void lam_read_rope(lam_config *c, lam_settings *s, double default_base);
 void lam_read_rope_divisors(lam_config *c, lam_settings *s);
+
+/* lam_read_rope, for a config.json whose parameters for this layer have been found. */
+void lam_read_rope_in(lam_config *c, lam_settings *s, json_t *parameters, double default_base);
+
+/* RoPE without scaling. A GGUF says under `extent` how many channels are turned. */
+void lam_plain_rope(lam_config *c, lam_settings *s, double base, const char *extent);

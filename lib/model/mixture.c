@@ -19,7 +19,7 @@ void lam_read_mixture(lam_config *c, lam_settings *s)
 		lam_config_fail(c, "a token cannot use %zu experts of %zu", s->experts_used,
 				s->experts);
 	s->expert_width = lam_config_size(
-		c, "expert_feed_forward_length", "moe_intermediate_size",
+		c, "expert_feed_forward_length", "moe_intermediate_size|expert_intermediate_size",
 		(double)(s->expert_width ? s->expert_width : s->ffn_width), LAM_MAX_WIDTH);
 }
 

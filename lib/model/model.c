@@ -50,6 +50,10 @@ static bool read_settings(lam_model *m, lam_config *c)
 		read_layer(m, c, &all[c->layer]);
 		if (all[c->layer].width != first.width)
 			lam_config_fail(c, "layers of different widths are not implemented");
+		const lam_settings *own = &all[c->layer], *keys = own - own->key_distance;
+		if (own->kv_heads != keys->kv_heads || own->head_size != keys->head_size)
+			lam_config_fail(c, "layer %zu shares keys that have another shape",
+					c->layer);
 	}
 	m->settings = all;
 	m->layers = (int)first.layers;

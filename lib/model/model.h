@@ -18,6 +18,7 @@ typedef struct {
 	bool transposed;	  /* the container has a row for each input */
 	bool borrowed;		  /* it is another op's too: a tied head */
 	bool halved;		  /* each matrix is used as its upper and its lower half */
+	float offset;		  /* what loading adds to each value of a vector */
 	const lam_tensor *tensor; /* NULL if there is none */
 
 	/* By its rank, lam_model_load sets one of these. */
@@ -47,6 +48,7 @@ typedef struct {
 	int layers;
 	lam_node *nodes; /* the last is the logits */
 	size_t count;
+	bool *idle;   /* for each tensor: it may be there, though no op reads it */
 	bool sparing; /* loading is to leave nothing mapped */
 	lam_arena arena;
 } lam_model;

@@ -38,6 +38,9 @@ extern const lam_op lam_op_embed, /* factor * weight[id] */
 	lam_op_slice,		  /* part `factor` of x, cut into parts of the node's width */
 	lam_op_add,		  /* a + factor * b */
 	lam_op_scale,		  /* factor * x */
+	lam_op_weigh,		  /* x[i] * weight[i]; its row has the tensor's whole name */
+	lam_op_gain,		  /* the same with one weight for all channels, or none */
+	lam_op_softcap,		  /* factor * tanh(x / factor) */
 	lam_op_activation,	  /* activation(x), times a second input if there is one */
 	lam_op_rms_norm,	  /* on each run of as many channels as the weight has */
 	lam_op_layer_norm,	  /* the same, with the mean taken off and a bias */

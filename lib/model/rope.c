@@ -5,6 +5,8 @@
 #include "kernels/math.h"
 #include "model/config.h"
 
+#define STILL 1e30f /* the divisor by which a GGUF says that a pair does not turn */
+
 static double original_context(lam_config *c, const lam_settings *s)
 {
 	return (double)lam_config_size(c, "rope.scaling.original_context_length",
@@ -24,6 +26,21 @@ static void scale_linear(lam_config *c, lam_settings *s)
 	(void)c;
 	for (size_t i = 0; i < s->head_size / 2; i++)
 		slow_down(&s->rope, i, 0);
+}
+
+static double turned_share(lam_config *c)
+{
+	return lam_config_number(c, NULL, "partial_rotary_factor", 1);
+}
+
+/* Only the fastest pairs turn at all. */
+static void scale_proportional(lam_config *c, lam_settings *s)
+{
+	double turned = floor(turned_share(c) * (double)s->head_size / 2);
+	scale_linear(c, s);
+	for (size_t i = 0; i < s->head_size / 2; i++)
+		if ((double)i >= turned)
+			s->rope.frequencies[i] = 0;
 }
 
 /* A pair that turned often within the original context keeps its frequency. */
@@ -71,9 +88,11 @@ static void scale(lam_config *c, lam_settings *s)
 	static const struct {
 		const char *name;
 		void (*apply)(lam_config *c, lam_settings *s);
-	} kinds[] = { { "linear", scale_linear },
-		      { "llama3", scale_llama3 },
-		      { "yarn", scale_yarn } };
+		double default_factor;
+	} kinds[] = { { "linear", scale_linear, LAM_REQUIRED },
+		      { "llama3", scale_llama3, LAM_REQUIRED },
+		      { "yarn", scale_yarn, LAM_REQUIRED },
+		      { "proportional", scale_proportional, 1 } };
 
 	lam_str kind = lam_config_text(c, "rope.scaling.type", "rope_type|type",
 				       c->root ? "default" : "linear");
@@ -84,8 +103,9 @@ static void scale(lam_config *c, lam_settings *s)
 	for (size_t i = 0; i < LAM_COUNT(kinds); i++)
 		if (lam_str_is(kind, kinds[i].name)) {
 			s->rope.scaling = kinds[i].name;
-			s->rope.factor = lam_config_positive(
-				c, "rope.scaling.factor|rope.scale_linear", "factor", LAM_REQUIRED);
+			s->rope.factor =
+				lam_config_positive(c, "rope.scaling.factor|rope.scale_linear",
+						    "factor", kinds[i].default_factor);
 			kinds[i].apply(c, s);
 			return;
 		}
@@ -94,7 +114,7 @@ static void scale(lam_config *c, lam_settings *s)
 
 /* As transformers does, this prefers the older key; either may hold an object for each type of
  * layer. */
-static json_t *parameters(const lam_config *c)
+static json_t *find_parameters(const lam_config *c)
 {
 	json_t *all = json_object_get(c->json, "rope_scaling");
 	if (!json_object_size(all))
@@ -105,29 +125,35 @@ static json_t *parameters(const lam_config *c)
 	return own ? own : all;
 }
 
-void lam_read_rope(lam_config *c, lam_settings *s, double default_base)
+void lam_plain_rope(lam_config *c, lam_settings *s, double base, const char *extent)
 {
-	lam_rope_settings *rope = &s->rope;
-	c->scope = parameters(c);
-	*rope = (lam_rope_settings){
-		"default", lam_config_positive(c, "rope.freq_base", "rope_theta", default_base),
-		.factor = 1, .gain = 1
-	};
+	s->rope = (lam_rope_settings){ "default", base, .factor = 1, .gain = 1 };
 	double size = (double)s->head_size;
-	if (lam_config_number(c, "rope.dimension_count", NULL, size) != size ||
-	    lam_config_number(c, NULL, "partial_rotary_factor", 1) != 1)
-		lam_config_fail(c, "RoPE on part of a head (%s) is not implemented",
-				c->root ? "partial_rotary_factor" : "rope.dimension_count");
+	if (lam_config_number(c, extent, NULL, size) != size)
+		lam_config_fail(c, "RoPE on part of a head (%s) is not implemented", extent);
 	if (s->head_size % 2)
 		lam_config_fail(c, "RoPE needs an even head size, not %zu", s->head_size);
-	if (!c->failed) {
-		for (size_t i = 0; i < s->head_size / 2; i++)
-			rope->frequencies[i] =
-				1 / (float)lam_pow(rope->base, (float)(2 * i) / (float)size);
+	for (size_t i = 0; !c->failed && i < s->head_size / 2; i++)
+		s->rope.frequencies[i] = 1 / (float)lam_pow(base, (float)(2 * i) / (float)size);
+}
+
+void lam_read_rope_in(lam_config *c, lam_settings *s, json_t *parameters, double default_base)
+{
+	c->scope = parameters;
+	lam_plain_rope(c, s, lam_config_positive(c, "rope.freq_base", "rope_theta", default_base),
+		       "rope.dimension_count");
+	if (!c->failed)
 		scale(c, s);
-		rope->gain *= lam_config_positive(c, "rope.scaling.attn_factor", NULL, 1);
-	}
+	if (strcmp(s->rope.scaling, "proportional") != 0 && turned_share(c) != 1)
+		lam_config_fail(
+			c, "RoPE on part of a head (partial_rotary_factor) is not implemented");
+	s->rope.gain *= lam_config_positive(c, "rope.scaling.attn_factor", NULL, 1);
 	c->scope = NULL;
+}
+
+void lam_read_rope(lam_config *c, lam_settings *s, double default_base)
+{
+	lam_read_rope_in(c, s, find_parameters(c), default_base);
 }
 
 void lam_read_rope_divisors(lam_config *c, lam_settings *s)
@@ -143,6 +169,7 @@ void lam_read_rope_divisors(lam_config *c, lam_settings *s)
 	else
 		c->failed = !lam_tensor_read_f32(tensor, 0, pairs, divisors, c->err);
 	for (size_t i = 0; !c->failed && i < pairs; i++)
-		s->rope.frequencies[i] /= divisors[i];
+		s->rope.frequencies[i] =
+			divisors[i] >= STILL ? 0 : s->rope.frequencies[i] / divisors[i];
 	s->rope.divisors = tensor;
 }

@@ -25,12 +25,17 @@ static void read_activation(lam_config *c, lam_settings *s)
 			(int)name.size, name.data);
 }
 
+static double preset(size_t value, double otherwise)
+{
+	return value ? (double)value : otherwise;
+}
+
 static void read_heads(lam_config *c, lam_settings *s)
 {
 	s->heads = lam_config_size(c, "attention.head_count", "num_attention_heads|n_head",
-				   LAM_REQUIRED, 1024);
+				   preset(s->heads, LAM_REQUIRED), 1024);
 	s->kv_heads = lam_config_size(c, "attention.head_count_kv", "num_key_value_heads",
-				      (double)s->heads, s->heads);
+				      preset(s->kv_heads, (double)s->heads), s->heads);
 	size_t share = s->width / s->heads;
 	s->head_size =
 		lam_config_size(c, "attention.key_length", "head_dim",
@@ -57,19 +62,18 @@ static size_t embedding_rows(const lam_config *c)
 /* What `s` holds beforehand is the architecture's default, where it has one. */
 void lam_read_decoder(lam_config *c, lam_settings *s)
 {
-	s->layers = lam_config_size(c, "block_count", "num_hidden_layers|n_layer", LAM_REQUIRED,
-				    LAM_MAX_LAYERS);
+	s->layers = lam_config_size(c, "block_count", "num_hidden_layers|n_layer",
+				    preset(s->layers, LAM_REQUIRED), LAM_MAX_LAYERS);
 	s->vocabulary =
 		c->root ? lam_config_size(c, NULL, "vocab_size",
-					  s->vocabulary ? (double)s->vocabulary : LAM_REQUIRED,
-					  LAM_MAX_WIDTH)
+					  preset(s->vocabulary, LAM_REQUIRED), LAM_MAX_WIDTH)
 			: embedding_rows(c);
 	s->context = lam_config_size(c, "context_length", "max_position_embeddings|n_positions",
 				     (double)s->context, LAM_MAX_CONTEXT);
-	s->width = lam_config_size(c, "embedding_length", "hidden_size|n_embd", LAM_REQUIRED,
-				   LAM_MAX_WIDTH);
+	s->width = lam_config_size(c, "embedding_length", "hidden_size|n_embd",
+				   preset(s->width, LAM_REQUIRED), LAM_MAX_WIDTH);
 	s->ffn_width = lam_config_size(c, "feed_forward_length", "intermediate_size|n_inner",
-				       4.0 * (double)s->width, LAM_MAX_WIDTH);
+				       preset(s->ffn_width, 4.0 * (double)s->width), LAM_MAX_WIDTH);
 	s->epsilon = (float)lam_config_number(
 		c, "attention.layer_norm_rms_epsilon|attention.layer_norm_epsilon",
 		"rms_norm_eps|layer_norm_epsilon", c->root ? s->epsilon : LAM_REQUIRED);

@@ -7,11 +7,11 @@
 enum { LAM_MAX_LAYERS = 998, LAM_MAX_WIDTH = 1 << 22, LAM_MAX_CONTEXT = 1 << 30 };
 
 typedef struct {
-	const char *scaling; /* "default", "linear", "llama3" or "yarn" */
+	const char *scaling; /* "default", "linear", "llama3", "yarn" or "proportional" */
 	double base, factor;
 	float gain;			     /* multiplies every cosine and sine */
 	float frequencies[LAM_MAX_HEAD / 2]; /* the angle per position of each pair, as scaled */
-	const lam_tensor *divisors;	     /* a GGUF's form of llama3 scaling, already applied */
+	const lam_tensor *divisors;	     /* a GGUF's form of some scalings, already applied */
 } lam_rope_settings;
 
 /* Each layer has its own, since in some models they differ from layer to layer. */
@@ -22,7 +22,14 @@ typedef struct {
 	size_t query_width, key_width; /* heads and kv_heads, times head_size */
 	size_t window;		       /* the positions that a query sees; 0 for all */
 	size_t experts, experts_used, expert_width;
+	size_t key_distance; /* how many layers back its keys and values come from */
+	size_t ple_width, ple_total,
+		ple_vocabulary;	    /* per-layer embeddings: one's width, and all's */
+	float ple_scale, ple_share; /* of their table; of that and the projection */
+	float width_scale;	    /* 1 / sqrt(width) */
 	float epsilon;
+	float norm_offset; /* RMS norms' weights are stored less this */
+	float softcap;	   /* of the logits */
 	float attention_scale;
 	float embedding_scale, residual_scale, logit_scale;
 	lam_activation activation;
@@ -30,7 +37,9 @@ typedef struct {
 	bool tied;	  /* the embedding serves as the head, if there is no other */
 	bool interleaved; /* q and k come out of their matrices with RoPE's pairs adjacent */
 	bool learned_positions;
-	bool has_ffn, has_experts;
+	bool has_ffn, has_experts, has_softcap;
+	bool has_keys, has_values, has_value_norm; /* of its own, where some layers lack them */
+	bool has_ple, makes_ple;
 	bool renormalizes; /* the chosen experts' weights add up to 1 */
 } lam_settings;
 

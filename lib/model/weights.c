@@ -54,9 +54,9 @@ void lam_model_check(const lam_model *m, lam_lines *faults)
 		}
 	}
 	/* Checkpoints carry masks, other heads and towers, which transformers passes over. A GGUF
-	 * holds nothing that its model does not compute with. */
+	 * holds nothing that its architecture does not know. */
 	for (size_t i = 0; source->gguf && i < source->count; i++)
-		if (!used[i])
+		if (!used[i] && !m->idle[i])
 			lam_lines_add(
 				faults,
 				"tensor %s has no place in this architecture as we implement it",
@@ -74,6 +74,8 @@ static void load_weight(lam_model *m, lam_weight *w)
 	} else if (!w->vector) {
 		float *values = lam_arena_alloc(&m->arena, t->count, sizeof *values);
 		t->type->decode(t->data, t->count / t->type->block, values);
+		for (size_t i = 0; w->offset != 0 && i < t->count; i++)
+			values[i] += w->offset;
 		w->vector = values;
 		if (m->sparing)
 			lam_file_forget(t->file, t->data, lam_tensor_size(t));

@@ -23,7 +23,8 @@ def transformers_model(folder):
         experts_implementation="eager",
         output_loading_info=True,
     )
-    assert not loading["missing_keys"], loading
+    towers = ("model.vision_tower.", "model.multi_modal_projector.")  # text never reaches them
+    assert all(key.startswith(towers) for key in loading["missing_keys"]), loading
     return model.requires_grad_(False)
 
 

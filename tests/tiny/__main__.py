@@ -24,7 +24,7 @@ def write_usual_forms(name, model, out):
     if model.kind in blocks.FLOATS:
         write_folder(model, out / name)
         yield name
-        if model.old_config() != model.config:
+        if model.folder_config(old=True) != model.folder_config(old=False):
             write_folder(model, out / f"{name}.old", old=True)
             yield f"{name}.old"
     if model.has_gguf:

@@ -119,6 +119,9 @@ class Decoder:
     def folder_tensors(self):
         return self.weights
 
+    def folder_config(self, old):
+        return self.old_config() if old else self.config
+
     def old_config(self):
         """As transformers wrote it before version 5."""
         config = {k: v for k, v in self.config.items() if k != "layer_types"}

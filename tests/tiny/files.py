@@ -15,7 +15,7 @@ DTYPES = {"f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16}
 def write_folder(model, folder, shards=1, old=False):
     folder.mkdir()
     dtype = np.dtype(DTYPES[model.kind])
-    config = model.old_config() if old else model.config
+    config = model.folder_config(old)
     config = config | {"torch_dtype" if old else "dtype": dtype.name}
     (folder / "config.json").write_text(json.dumps(config, indent=2))
     vocabulary.write(folder)

@@ -34,6 +34,8 @@ def rope_frequencies(rope, size):
     plain = rope["rope_theta"] ** -(np.arange(0, size, 2) / size)
     if rope["rope_type"] == "default":
         return plain
+    if rope["rope_type"] == "proportional":
+        return plain * (np.arange(size // 2) < rope["partial_rotary_factor"] * size // 2)
     kept = 0  # the share of each frequency that is not slowed down
     if rope["rope_type"] == "llama3":
         turns = plain * rope["original_max_position_embeddings"] / (2 * np.pi)

@@ -12,7 +12,7 @@ const lam_op lam_op_copy = { "copy", .row = copy, .in_place = true };
 static void bind_slice(lam_binder *b, lam_node *node)
 {
 	node->width = lam_bind_width(b, node, 0);
-	node->factor = (float)b->row->number;
+	node->factor = (float)(b->row->number == LAM_OWN_LAYER ? b->layer : b->row->number);
 }
 
 static void slice(const lam_node *node, const lam_call *c)

@@ -3,9 +3,11 @@
 
 static void bind_rms_norm(lam_binder *b, lam_node *node)
 {
-	lam_bind_weight(
-		b, node, ".weight",
-		(lam_weight){ .rank = 1, .shape = { lam_bind_width(b, node, node->width) } });
+	lam_bind_weight(b, node, ".weight",
+			(lam_weight){ .rank = 1,
+				      .shape = { lam_bind_width(b, node, node->width) },
+				      .optional = !b->row->gguf,
+				      .offset = node->settings->norm_offset });
 }
 
 static void bind_layer_norm(lam_binder *b, lam_node *node)
