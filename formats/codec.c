@@ -4,6 +4,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "formats/cursor.h"
 #include "formats/modules/modules.h"
 
 /* Each decoder gives the size of its output, or SIZE_MAX if it is damaged or has no room. */
@@ -18,6 +19,26 @@ static size_t inflate_all(lam_str in, void *out, size_t room)
 		status = inflate(&z, Z_FINISH); /* gzip members may follow one another */
 	inflateEnd(&z);
 	return status == Z_STREAM_END ? room - z.avail_out : SIZE_MAX;
+}
+
+/* h5py's own filter. A byte's top three bits are the length of a match, or 0 before literals. */
+static size_t unpack_lzf(lam_str in, uint8_t *out, size_t room)
+{
+	size_t size = 0;
+	for (lam_cursor c = lam_cursor_on(in); c.left;) {
+		size_t head = lam_cursor_uint(&c, 1), length = head >> 5, back = 0;
+		lam_str literals = lam_cursor_take(&c, length ? 0 : head + 1, 1);
+		if (length) {
+			length += 2 + (length == 7 ? lam_cursor_uint(&c, 1) : 0);
+			back = (head % 32 << 8) + lam_cursor_uint(&c, 1) + 1;
+		}
+		if (c.overrun || back > size || literals.size + length > room - size)
+			return SIZE_MAX;
+		memcpy(out + size, literals.data, literals.size);
+		for (size += literals.size; length > 0; length--, size++)
+			out[size] = out[size - back];
+	}
+	return size;
 }
 
 static inline void interleave(const uint8_t *restrict in, uint8_t *restrict out, size_t count,
@@ -48,12 +69,14 @@ static size_t unshuffle(lam_str in, uint8_t *out, size_t room, size_t width)
 /* Replaces `bytes` by what they decode to in `out`. */
 static bool decode(lam_codec codec, lam_str *bytes, void *out, size_t room, lam_err *err)
 {
-	static const char *const names[] = { "zstd", "deflate", "Blosc", "shuffled" };
+	static const char *const names[] = { "zstd", "deflate", "Blosc", "LZF", "shuffled" };
 	size_t size;
 	if (codec.kind == LAM_ZSTD) {
 		size = ZSTD_decompress(out, room, bytes->data, bytes->size);
 	} else if (codec.kind == LAM_DEFLATE) {
 		size = inflate_all(*bytes, out, room);
+	} else if (codec.kind == LAM_LZF) {
+		size = unpack_lzf(*bytes, out, room);
 	} else if (codec.kind == LAM_SHUFFLE) {
 		size = unshuffle(*bytes, out, room, codec.width);
 	} else {

@@ -11,6 +11,7 @@ typedef struct {
 		LAM_ZSTD,
 		LAM_DEFLATE, /* in gzip's or zlib's wrapping */
 		LAM_BLOSC,
+		LAM_LZF,
 		LAM_SHUFFLE,
 		LAM_CRC32C, /* from here on, four bytes that follow the data */
 		LAM_FLETCHER32,

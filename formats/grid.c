@@ -169,7 +169,7 @@ static void leading_box(const lam_tensor *tensor, size_t first, size_t count, si
 	lam_unravel(tensor->rank, tensor->shape, first, start);
 	for (int d = tensor->rank - 1; d >= 0; d--) {
 		extent[d] = LAM_MAX(LAM_MIN(tensor->shape[d] - start[d], count), 1);
-		count = extent[d] == tensor->shape[d] ? count / extent[d] : 0;
+		count = start[d] == 0 ? count / tensor->shape[d] : 0;
 	}
 }
 
@@ -198,7 +198,7 @@ bool lam_grid_read(const lam_tensor *tensor, size_t first, size_t count, void *o
 	const lam_grid *grid = tensor->private;
 	if (grid->compute)
 		return grid->compute(tensor, first, count, out, err);
-	size_t size = tensor->type->bytes, start[LAM_MAX_RANK], extent[LAM_MAX_RANK];
+	size_t size = tensor->type->bytes, start[LAM_MAX_RANK], extent[LAM_MAX_RANK] = { 0 };
 	for (size_t done = 0; done < count; done += lam_volume(tensor->rank, extent)) {
 		leading_box(tensor, first + done, count - done, start, extent);
 		if (!read_box(tensor, start, extent, (uint8_t *)out + done * size, err))

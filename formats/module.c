@@ -42,7 +42,7 @@ static bool is_classic_netcdf(const char *path, const lam_file *file)
 {
 	(void)path;
 	return file && file->size >= 4 && memcmp(file->data, "CDF", 3) == 0 &&
-	       memchr("\1\2\5", file->data[3], 3);
+	       (file->data[3] == 1 || file->data[3] == 2 || file->data[3] == 5);
 }
 
 const lam_format_row lam_hdf5_format = { "hdf5", is_hdf5, open_in_module };

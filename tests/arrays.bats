@@ -26,7 +26,7 @@ check() {
 }
 
 @test "we read what tet-py writes, and it verifies and reads what we write" {
-	check tets read_theirs write_ours write_several_batches
+	check tets read_theirs write_ours write_several_batches write_dump
 }
 
 @test "a flipped bit or a damaged structure in a .tet is found and named" {
@@ -64,7 +64,7 @@ check() {
 	mkdir zeros
 	echo '{"zarr_format": 2, "shape": [4096, 16384], "chunks": [64, 4096], "dtype": "<f8"}' \
 		>zeros/.zarray
-	ulimit -d $((256 << 10)) # which leaves out mapped files
+	ulimit -s 1024 -d $((256 << 10)) # which counts the threads' stacks, but no mapped files
 	tet-pack zeros --zstd -o zeros.tet
 	same "$(bench-verify --fingerprint zeros.tet)" $'element_count=67108864\nmean=0'
 	same "$(tensor-dump zeros --to npy | wc -c)" $(((512 << 20) + 128))

@@ -44,9 +44,11 @@ load common
 
 @test "a tap passes every byte on, and reports on the joined frames" {
 	printf '1 2 3\n4\n' | layer-run "$TINY/llama.gguf" --layers :1 >stream
-	tensor-dump --tap - --stats --json <stream 2>report | cmp - stream
+	tensor-dump --tap - --stats --json <stream 2>report >passed
+	cmp passed stream
 	same "$(jq -c '.tensors[] | [.name, .shape[0]]' report)" '["output",4]'
-	tensor-dump --tap - -o tapped.npy <stream | cmp - stream
+	tensor-dump --tap - -o tapped.npy <stream >passed
+	cmp passed stream
 	tensor-dump stream --to npy | cmp - tapped.npy
 }
 

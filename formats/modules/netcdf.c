@@ -22,7 +22,7 @@ static const lam_type *const types[NC_UINT64 + 1] = {
 
 static const lam_type *type_of(nc_type type)
 {
-	return (size_t)type < LAM_COUNT(types) ? types[type] : NULL;
+	return type >= 0 && type <= NC_UINT64 ? types[type] : NULL;
 }
 
 static bool check(int status, lam_err *err)

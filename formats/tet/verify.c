@@ -42,13 +42,13 @@ static bool check_places(const lam_tet *tet, size_t end, lam_lines *faults)
 	qsort(rows, tet->chunks, sizeof(void *), by_offset);
 	bool apart = true;
 	for (size_t i = 0; i < tet->chunks; i++) {
-		const lam_tet_row *after = i + 1 < tet->chunks ? rows[i + 1] : NULL;
-		if (rows[i]->offset + rows[i]->stored_size <= (after ? after->offset : end))
+		bool last = i + 1 == tet->chunks;
+		if (rows[i]->offset + rows[i]->stored_size <= (last ? end : rows[i + 1]->offset))
 			continue;
 		lam_lines_add(faults, "dataset %s: a chunk overlaps %s%s",
 			      tet->datasets[rows[i]->dataset].as.name,
-			      after ? "one of " : "the footer",
-			      after ? tet->datasets[after->dataset].as.name : "");
+			      last ? "the footer" : "one of ",
+			      last ? "" : tet->datasets[rows[i + 1]->dataset].as.name);
 		apart = false;
 	}
 	free(rows);
@@ -120,8 +120,8 @@ bool lam_tet_verify(const lam_tet *tet, lam_lines *faults)
 	if (!lam_tet_footer_check(tet, &footer, &err))
 		lam_lines_add(faults, "%s", err.text);
 	check_names(tet, faults);
-	if (check_places(tet, footer.payloads_end,
-			 faults)) /* else a small file could be much work */
+	/* Chunks that share their bytes could make a small file much work. */
+	if (check_places(tet, footer.payloads_end, faults))
 		check_frames(tet, faults);
 	if (footer.digests)
 		check_digests(tet, footer.digests, faults);

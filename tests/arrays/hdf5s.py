@@ -29,6 +29,9 @@ def read_hdf5():
             file.create_dataset("sparse", (7, 9), ">f4", fillvalue=2.5, **CHUNKED)[4, 4] = 1
             file.create_dataset("unwritten", (3,), "i2", fillvalue=-3)
             file.create_dataset("large", data=random("u1", 1100, 2000), chunks=(1024, 1024))
+            runs = np.repeat(random("i2", 2, 300), np.arange(300) % 40, 1)
+            runs[1] = random("i2", runs.shape[1])  # which is stored without the filter
+            file.create_dataset("lzf", data=runs, chunks=(1, 999), compression="lzf")
             file["scalar"], file["empty"] = 1.5, np.zeros((0, 2), "f4")
             arrays = {name: file[name][()] for name in [*file, *LAYOUTS] if name != "group"}
             file["words"], file["records"] = "text", np.zeros(2, "f4,i4")

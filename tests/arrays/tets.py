@@ -1,6 +1,7 @@
 """.tet files, beside tetration's own implementation."""
 
 import json
+import os
 import struct
 import subprocess
 from pathlib import Path
@@ -70,6 +71,14 @@ def write_several_batches():
         run("tet-pack", "large.npy", "-o", "large.tet", *options)
         same(np.asarray(verified("large.tet").read_numpy("large")), array, options)
         same(load("large.tet"), array, options)
+
+
+def write_dump():
+    model = Path(os.environ["TINY"], "llama.gguf")
+    run("layer-run", model, "--dump", "dump.tet", "--dump-only", "[tl]o*s", input=b"5 6\n7\n")
+    file = verified("dump.tet")
+    assert list(file.read_numpy("step0002_layer000_00_tokens")) == [7]
+    holds("dump.tet", {name: file.read_numpy(name) for name in file.datasets()})
 
 
 def flip_bits():

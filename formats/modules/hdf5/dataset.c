@@ -1,7 +1,8 @@
 #include "formats/modules/hdf5/dataset.h"
 
 /* libhdf5 finds a chunk's address by walking all that come before it. */
-enum { PIECE = 1 << 20, MAX_MAPPED_CHUNKS = 4096, FILTER_BLOSC = 32001, FILTER_ZSTD = 32015 };
+enum { PIECE = 1 << 20, MAX_MAPPED_CHUNKS = 4096 };
+enum { FILTER_LZF = 32000, FILTER_BLOSC = 32001, FILTER_ZSTD = 32015 };
 
 static herr_t take_innermost(unsigned depth, const H5E_error2_t *error, void *err)
 {
@@ -104,9 +105,13 @@ static bool fetch(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
 static void read_filters(lam_hdf5_dataset *set, hid_t properties, size_t width, lam_arena *arena)
 {
 	static const H5Z_filter_t ids[] = {
-		[LAM_ZSTD] = FILTER_ZSTD,	    [LAM_DEFLATE] = H5Z_FILTER_DEFLATE,
-		[LAM_BLOSC] = FILTER_BLOSC,	    [LAM_SHUFFLE] = H5Z_FILTER_SHUFFLE,
-		[LAM_CRC32C] = H5Z_FILTER_RESERVED, [LAM_FLETCHER32] = H5Z_FILTER_FLETCHER32,
+		[LAM_ZSTD] = FILTER_ZSTD,
+		[LAM_LZF] = FILTER_LZF,
+		[LAM_DEFLATE] = H5Z_FILTER_DEFLATE,
+		[LAM_BLOSC] = FILTER_BLOSC,
+		[LAM_SHUFFLE] = H5Z_FILTER_SHUFFLE,
+		[LAM_CRC32C] = H5Z_FILTER_RESERVED,
+		[LAM_FLETCHER32] = H5Z_FILTER_FLETCHER32,
 	};
 	for (int i = 0; i < H5Pget_nfilters(properties); i++) {
 		char name[64] = "";
