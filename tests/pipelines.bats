@@ -119,6 +119,15 @@ setup_file() {
 	run -1 grep -vxE -- '--(user|layers|count-layers|logits|from|tokens|backward|mem-total|feed|prompts)' withheld
 }
 
+@test "a closed standard output ends a pipeline's own printing silently" {
+	mkfifo closed
+	# shellcheck disable=SC2094 # the reader lets it open, and then goes
+	exec 5<>closed 6>closed 5<&-
+	lamina generate --help >&6 2>err || lamina chat "$model" -n 1 --json <<<a >&6 2>>err || true
+	same "$(<err)" ""
+	wait_until leaves_nothing
+}
+
 @test "a link to lamina works from any folder" {
 	ln -s "$LAM_BUILD/bin/lamina" link
 	PATH=/usr/bin:/bin ./link generate "$model" --no-stdin a -n 1

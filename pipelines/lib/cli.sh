@@ -57,7 +57,7 @@ end_by_signal() {
 	exit 2 # bash survives QUIT
 }
 
-for signal in HUP INT QUIT PIPE TERM; do
+for signal in HUP INT QUIT TERM; do
 	# shellcheck disable=SC2064 # the name is wanted now
 	trap "end_by_signal $signal" $signal
 done
