@@ -16,20 +16,22 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
 LAM_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm -ldl
 USE_LIBRARY = -L$(BUILD)/lib -llamina -Wl,-rpath,'$$ORIGIN/../lib' $(LAM_LIBS)
 
-# lib/kernels/cpu is compiled once for each instruction set of the target.
-ISAS_x86_64 = avx2 avx512
+# lib/kernels/cpu is compiled once for each instruction set of the target. AMX has only products.
+ISAS_x86_64 = avx2 avx512 avx512_amx
 ISAS_aarch64 = neon neon_dot
 ISAS := scalar $(ISAS_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
 ISA_FLAGS_avx2 = -mavx2 -mfma -mf16c
 ISA_FLAGS_avx512 = $(ISA_FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
+ISA_FLAGS_avx512_amx = $(ISA_FLAGS_avx512) -DLAM_AMX
 ISA_FLAGS_neon_dot = -march=armv8.2-a+dotprod
 isa_flags = $(ISA_FLAGS_$1) -DLAM_ISA=$1 -DLAM_VEC='"kernels/vec/$(firstword $(subst _, ,$1)).h"'
 
 CPU_SOURCES = $(wildcard lib/kernels/cpu/*.c)
+cpu_sources = $(if $(filter %_amx,$1),lib/kernels/cpu/product.c,$(CPU_SOURCES))
 LIB_SOURCES = $(filter-out $(CPU_SOURCES) formats/modules/%, \
 	$(wildcard lib/*/*.c lib/*/*/*.c formats/*.c formats/*/*.c))
 LIB_OBJECTS = $(LIB_SOURCES:%.c=$(BUILD)/obj/%.o) \
-	$(foreach isa,$(ISAS),$(CPU_SOURCES:%.c=$(BUILD)/obj/%.$(isa).o))
+	$(foreach isa,$(ISAS),$(patsubst %.c,$(BUILD)/obj/%.$(isa).o,$(call cpu_sources,$(isa))))
 LIBRARY = $(BUILD)/lib/liblamina.so
 TOOLS = $(patsubst tools/%.c,$(BUILD)/bin/%,$(wildcard tools/*.c))
 

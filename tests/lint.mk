@@ -8,7 +8,7 @@ LINT_TYPED = $(filter-out tests/%,$(LINT_PYTHON))
 LINT_C = $(filter-out $(CPU_SOURCES),$(filter %.c,$(LINT_FILES)))
 LINT_PASSED = $(patsubst %,$(LINT)/%.format,$(filter %.c %.h,$(LINT_FILES))) \
 	$(LINT_C:%=$(LINT)/%.tidy) \
-	$(foreach isa,$(ISAS),$(patsubst %,$(LINT)/%.$(isa),$(filter $(CPU_SOURCES),$(LINT_FILES)))) \
+	$(foreach isa,$(ISAS),$(patsubst %,$(LINT)/%.$(isa),$(filter $(call cpu_sources,$(isa)),$(LINT_FILES)))) \
 	$(patsubst %,$(LINT)/%.shell,$(sort $(LINT_SHELL))) \
 	$(patsubst %,$(LINT)/%.page,$(filter man/%.1 man/%.3 man/%.5 man/%.7,$(LINT_FILES)))
 

@@ -74,6 +74,7 @@ typedef struct {
 /* By the weights' type. The entry for F32 takes any matrix, and rounds nothing. */
 typedef struct {
 	size_t strip_rows;
+	size_t tile_tokens;  /* tokens go fastest in multiples of this, which is at most 16 */
 	size_t rounded_span; /* the bytes of 256 activations prepared for a quantized type */
 	lam_product_kernel of[LAM_GGML_TYPES];
 } lam_product_kernels;

@@ -8,7 +8,7 @@
 enum {
 	MAX_TOKENS = 528,    /* in one chunk: their activations and sums then stay in the cache */
 	OWN_TOKENS = 96,     /* enough to be worth unpacking the weights once more */
-	TOKEN_UNIT = 12,     /* a multiple of every tile's height */
+	FEW_TOKENS = 16,     /* not worth splitting further */
 	PREPARED_TOKENS = 8, /* in one chunk of the first phase */
 	CHUNKS_A_THREAD = 4, /* below this, tokens are split further */
 	AT_ONCE = 64,	     /* products */
@@ -68,7 +68,8 @@ static const task *task_of(const plan *p, size_t strip, size_t *row)
 
 static size_t block_start(const plan *p, size_t tokens, size_t block)
 {
-	size_t unit = tokens >= p->blocks * TOKEN_UNIT ? TOKEN_UNIT : 1;
+	size_t unit = p->compute->kernels->product->tile_tokens;
+	unit = tokens >= p->blocks * unit ? unit : 1;
 	return block == p->blocks ? tokens : (tokens * block / p->blocks + unit / 2) / unit * unit;
 }
 
@@ -144,7 +145,7 @@ static void cut(plan *p)
 		all += t->operands[0].borrowed ? 0 : t->product->tokens;
 	}
 	size_t needed = LAM_MIN(lam_ceil_div(CHUNKS_A_THREAD * threads, p->strips),
-				lam_ceil_div(most, TOKEN_UNIT));
+				lam_ceil_div(most, FEW_TOKENS));
 	size_t worthwhile = LAM_MIN(threads, least / OWN_TOKENS);
 	p->blocks = LAM_MAX(LAM_MAX(needed, worthwhile), lam_ceil_div(most, MAX_TOKENS));
 	/* A little is less work than it takes threads to meet. */
@@ -157,7 +158,7 @@ static void carry_out(plan *p)
 	lam_compute *c = p->compute;
 	cut(p);
 	p->private_size =
-		c->kernels->product->strip_rows * (MAX_TOKENS + 2 * TOKEN_UNIT) * 2 * sizeof(float);
+		c->kernels->product->strip_rows * (MAX_TOKENS + 2 * FEW_TOKENS) * 2 * sizeof(float);
 	lam_pages_reserve(&c->shared, p->shared_size);
 	lam_pages_reserve(&c->private, (size_t)lam_pool_size(c->pool) * p->private_size);
 	lam_pool_run(c->pool, p->slices, prepare_chunk, p);

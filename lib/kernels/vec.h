@@ -101,7 +101,7 @@ INLINE vu vu_broadcast(const void *from)
 INLINE void prefetch_now(const void *at)
 {
 #ifdef __x86_64__
-	__asm__ volatile("prefetcht0 %a0" ::"p"(at));
+	__asm__ volatile("prefetcht0 %0" ::"m"(*(const char *)at));
 #else
 	__builtin_prefetch(at);
 #endif

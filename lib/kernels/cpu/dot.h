@@ -17,7 +17,10 @@
 
 /* 256 activations of one token. */
 typedef struct {
-	int8_t codes[LAM_SPAN];
+#ifdef LAM_AMX
+	_Alignas(CACHE_LINE) /* a row of a tile then lies in one line */
+#endif
+		int8_t codes[LAM_SPAN];
 	float scales[SPAN_RUNS];    /* with `super`, only the first */
 	union {			    /* the sum of each group, in the form that the type needs */
 		int32_t starts[16]; /* times -zero: what its dot product starts from */
@@ -98,6 +101,15 @@ INLINE vi group_start(coding c, const token_span *x, int group)
 	return vi_splat(c.zero ? x->starts[group] : 0);
 }
 
+/* The step that a type without `super` makes for run r. */
+INLINE void dot_step(lam_type_id type, vi dot, const weight_run *w, const token_span *x, int r,
+		     vf *sum)
+{
+	*sum = vf_fma(vf_from_int(dot) * w->d, vf_splat(x->scales[r]), *sum);
+	if (coding_of(type).mins)
+		*sum = vf_fma(w->m, vf_splat(x->totals[r]), *sum);
+}
+
 /* Group g of run r. */
 INLINE void dot_group(lam_type_id type, dot_tile *tile, int tokens, int vecs, const weight_run *w,
 		      const token_span *x, int r, int g)
@@ -122,14 +134,10 @@ INLINE void dot_group(lam_type_id type, dot_tile *tile, int tokens, int vecs, co
 	UNROLLED (int t = 0; t < tokens; t++)
 		UNROLLED (int v = 0; v < vecs; v++) {
 			vi dot = vi_dot_end(dots[t][v], group_start(c, x + t, group), c.bits);
-			vf *sum = &tile->sums[t][v];
 			if (c.super)
 				tile->dots[t][v] += dot * w[v].scales[g];
 			else
-				*sum = vf_fma(vf_from_int(dot) * w[v].d, vf_splat(x[t].scales[r]),
-					      *sum);
-			if (!c.super && c.mins)
-				*sum = vf_fma(w[v].m, vf_splat(x[t].totals[r]), *sum);
+				dot_step(type, dot, &w[v], x + t, r, &tile->sums[t][v]);
 		}
 }
 

@@ -7,6 +7,9 @@
 #include "kernels/cpu/dot.h"
 #include "kernels/cpu/floats.h"
 #include "kernels/cpu/functions.h"
+#ifdef LAM_AMX
+#include "kernels/cpu/amx.h"
+#endif
 
 /* How many bytes ahead one token prefetches: what arrives must stay in the first-level cache. */
 enum { LEAD = 8 << 10 };
@@ -176,38 +179,86 @@ static void float_tile_of(size_t tokens, const unpacked_floats w, size_t cols, c
 	*shared = ahead;
 }
 
+/* Some tokens' pass over one span. */
+typedef struct {
+	size_t first, count;
+	const void *x;
+	const float *before;
+	float *sums;
+	bool last; /* their results then go to y, where the stores hide behind the next tile */
+} pass;
+
+INLINE pass begin_pass(lam_type_id type, const lam_strip *s, size_t col, size_t first, size_t most)
+{
+	float *sums = s->sums + first * STRIP;
+	pass p = { first,
+		   LAM_MIN(s->tokens - first, most),
+		   s->x + col / LAM_SPAN * s->x_stride + first * prepared_size(type),
+		   col ? sums : NULL,
+		   sums,
+		   s->y && col + LAM_SPAN >= s->matrix->cols };
+	for (size_t t = first; p.last && t < first + p.count; t++)
+		UNROLLED (int panel = 0; panel < STRIP_PANELS; panel++)
+			prefetch_now(s->y + t * s->y_stride + s->row + panel * LAM_PANEL_ROWS);
+	return p;
+}
+
+INLINE void end_pass(const lam_strip *s, const pass *p)
+{
+	if (p->last)
+		finish(s, p->first, p->count);
+}
+
+#ifdef LAM_AMX
+enum { TOKEN_UNIT = AMX_TOKENS };
+
+/* Returns how many of the tokens it took. */
+INLINE size_t pass_on_amx(lam_type_id type, const lam_strip *s, size_t col, size_t cols,
+			  const unpacked_codes *w, lookahead *ahead)
+{
+	size_t tokens = coding_of(type).bits ? s->tokens / AMX_TOKENS * AMX_TOKENS : 0;
+	scaled_codes scaled;
+	if (tokens && col == 0)
+		amx_begin(type);
+	if (tokens && coding_of(type).super)
+		amx_scale_codes(type, w, &scaled);
+	for (size_t t = 0; t < tokens; t += AMX_TOKENS) {
+		pass p = begin_pass(type, s, col, t, AMX_TOKENS);
+		amx_times_tile(type, w, &scaled, cols, p.x, p.before, p.sums, ahead);
+		end_pass(s, &p);
+	}
+	if (tokens && col + cols == s->matrix->cols)
+		amx_end();
+	return tokens;
+}
+#else
+enum { TOKEN_UNIT = INT_TOKENS };
+#define pass_on_amx(...) 0
+#endif
+
 INLINE void many_tokens(lam_type_id type, const lam_strip *s)
 {
 	const coding c = coding_of(type);
 	const size_t height = c.bits ? INT_TOKENS : FLOAT_TOKENS;
-	size_t prefetches = (size_t)c.span_bytes * STRIP / CACHE_LINE +
-			    lam_ceil_div(s->tokens, height) * TILE_PREFETCHES;
+	size_t tiles = lam_ceil_div(s->tokens, c.bits ? TOKEN_UNIT : FLOAT_TOKENS);
+	size_t prefetches = (size_t)c.span_bytes * STRIP / CACHE_LINE + tiles * TILE_PREFETCHES;
 	lookahead ahead = { s->ahead, lam_ceil_div(lam_type_size(s->matrix->type, LAM_SPAN) * STRIP,
 						   prefetches) };
 	unpacked_span w;
 	for (size_t col = 0; col < s->matrix->cols; col += LAM_SPAN) {
 		size_t cols = LAM_MIN(s->matrix->cols - col, (size_t)LAM_SPAN);
 		unpack_span(type, s, col, cols, &ahead, &w);
-		for (size_t t = 0; t < s->tokens; t += height) {
-			size_t count = LAM_MIN(s->tokens - t, height);
-			const void *x =
-				s->x + col / LAM_SPAN * s->x_stride + t * prepared_size(type);
-			float *sums = s->sums + t * STRIP;
-			const float *before = col ? sums : NULL;
-			bool last = s->y && col + cols == s->matrix->cols;
-			for (size_t i = 0; last && i < count; i++)
-				UNROLLED (int panel = 0; panel < STRIP_PANELS; panel++)
-					prefetch_now(s->y + (t + i) * s->y_stride + s->row +
-						     panel * LAM_PANEL_ROWS);
+		for (size_t t = pass_on_amx(type, s, col, cols, &w.codes, &ahead); t < s->tokens;
+		     t += height) {
+			pass p = begin_pass(type, s, col, t, height);
 			if (c.bits)
-				WITH_CONSTANT(TOKENS, count, INT_TOKENS,
-					      codes_times_tile(type, TOKENS, &w.codes, cols, x,
-							       before, sums, &ahead));
+				WITH_CONSTANT(TOKENS, p.count, INT_TOKENS,
+					      codes_times_tile(type, TOKENS, &w.codes, cols, p.x,
+							       p.before, p.sums, &ahead));
 			else
-				float_tile_of(count, w.floats, cols, x, before, sums, &ahead);
-			/* Here, the stores to y hide behind the next tile. */
-			if (last)
-				finish(s, t, count);
+				float_tile_of(p.count, w.floats, cols, p.x, p.before, p.sums,
+					      &ahead);
+			end_pass(s, &p);
 		}
 	}
 }
@@ -237,6 +288,7 @@ EACH_TYPE(DEFINE)
 
 const lam_product_kernels PER_ISA(lam_product_kernels) = {
 	STRIP,
+	TOKEN_UNIT,
 	sizeof(token_span),
 	{ EACH_TYPE(ENTRY) },
 };
