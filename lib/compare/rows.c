@@ -37,6 +37,7 @@ static void find_rows(lam_checkpoint *c, size_t tokens)
 		    strcmp(c->label.name, "attn_mix") == 0)) {
 		c->rows = 1;
 	}
+	c->rows = c->tensor->count ? c->rows : 0;
 	c->width = c->rows ? c->tensor->count / c->rows : 0;
 }
 

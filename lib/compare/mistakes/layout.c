@@ -1,64 +1,7 @@
-/* layout.c: the right values in the wrong channels.
- *
- * Each of these is a table that names, for every channel, the one that it holds instead: of the
- * node's own result, or counting on through those of the other projections of the same input. */
-#include <math.h>
+/* layout.c: the right values in the wrong channels. */
+#include "compare/mistakes/siblings.h"
 
-#include "compare/mistakes/mistake.h"
-
-enum { MAX_SIBLINGS = 3, SAMPLE_ROWS = 16, MAX_MATCHED = 1 << 15 };
-
-typedef struct {
-	const lam_node *nodes[MAX_SIBLINGS];
-	size_t count, width;
-	size_t own; /* where the node's channels start */
-} siblings;
-
-/* What a projection multiplies, behind the ops that only move its channels; or NULL. */
-static const lam_node *projected(const lam_node *node)
-{
-	while (node->op == &lam_op_slice || node->op == &lam_op_unpair)
-		node = node->inputs[0];
-	return node->op == &lam_op_linear ? node->inputs[0] : NULL;
-}
-
-static siblings siblings_of(const lam_replay *r, const lam_node *node)
-{
-	siblings s = { 0 };
-	const lam_node *end = r->model->nodes + lam_model_layer_start(r->model, node->layer + 1);
-	for (const lam_node *other = r->model->nodes + lam_model_layer_start(r->model, node->layer);
-	     other < end && s.count < MAX_SIBLINGS; other++)
-		if (other == node ||
-		    (other->dumped && projected(node) && projected(other) == projected(node) &&
-		     (other > node || s.count + 1 < MAX_SIBLINGS))) {
-			s.own = other == node ? s.width : s.own;
-			s.nodes[s.count++] = other;
-			s.width += other->width;
-		}
-	return s;
-}
-
-/* One row of them all, side by side. */
-static void join_row(lam_replay *r, const siblings *s, size_t from, size_t row, float *out)
-{
-	for (size_t i = 0; i < s->count; out += s->nodes[i++]->width)
-		memcpy(out, lam_want(r, s->nodes[i], from) + row * s->nodes[i]->width,
-		       s->nodes[i]->width * sizeof *out);
-}
-
-static void gather(lam_run *run, const lam_edit *edit)
-{
-	siblings s = siblings_of(run->replay, run->original);
-	size_t width = run->node.width;
-	float *all = lam_arena_alloc(&run->scratch, s.width, sizeof *all);
-	for (size_t row = run->from; row < run->to; row++) {
-		float *out = run->out + row * width;
-		join_row(run->replay, &s, run->from, row, all);
-		memcpy(all + s.own, out, width * sizeof *out);
-		for (size_t i = 0; i < width; i++)
-			out[i] = all[(size_t)edit->table[i] % s.width];
-	}
-}
+enum { MAX_MATCHED = 1 << 15 }; /* channels; matching takes their square */
 
 static bool is_labelled(const lam_node *node, const char *labels)
 {
@@ -68,7 +11,7 @@ static bool is_labelled(const lam_node *node, const char *labels)
 /* GGUF's permutation for heads of `size`, or its inverse; and then undone for heads of `then`. */
 static void propose_order(const lam_case *c, size_t size, bool back, size_t then, const char *text)
 {
-	size_t width = c->node->width, own = siblings_of(c->replay, c->node).own;
+	size_t width = c->node->width, own = lam_siblings_of(c->replay, c->node).own;
 	float *table = lam_case_table(c, width);
 	for (size_t i = 0; i < width; i++) {
 		size_t source = back ? lam_interleaved(lam_interleaved(i, size, true), then, false)
@@ -111,7 +54,7 @@ static void propose_cuts(const lam_case *c)
 {
 	if (!is_labelled(c->node, "qkv"))
 		return;
-	siblings s = siblings_of(c->replay, c->node);
+	lam_siblings s = lam_siblings_of(c->replay, c->node);
 	size_t groups = c->node->settings->kv_heads, width = c->node->width;
 	if (s.count < 3 || groups == 1 || s.width % groups || width % groups)
 		return;
@@ -145,53 +88,6 @@ static void cut_attention_inputs(lam_run *run, const lam_edit *edit)
 	}
 }
 
-static size_t nearest_column(const float *columns, size_t count, const float *column, size_t rows,
-			     float *distance)
-{
-	size_t nearest = 0;
-	*distance = INFINITY;
-	for (size_t i = 0; i < count; i++, columns += SAMPLE_ROWS) {
-		float sum = 0;
-		for (size_t row = 0; row < rows && sum < *distance; row++)
-			sum += (columns[row] - column[row]) * (columns[row] - column[row]);
-		if (sum < *distance) {
-			*distance = sum;
-			nearest = i;
-		}
-	}
-	return nearest;
-}
-
-/* Finds each of the engine's columns among ours. Gives up once many are nowhere. */
-static const float *match_columns(const lam_case *c, const siblings *s)
-{
-	lam_replay *r = c->replay;
-	size_t width = c->node->width, rows = 0, picked[SAMPLE_ROWS], lost = 0;
-	float *columns = lam_alloc(s->width, (SAMPLE_ROWS + 1) * sizeof *columns);
-	float *joined = columns + s->width * SAMPLE_ROWS, *table = lam_case_table(c, width);
-	for (size_t row = c->first_bad; row < r->rows && rows < SAMPLE_ROWS; row++) {
-		if (!lam_case_judges(c, row))
-			continue;
-		join_row(r, s, c->check->span.from, row, joined);
-		for (size_t i = 0; i < s->width; i++)
-			columns[i * SAMPLE_ROWS + rows] = joined[i];
-		picked[rows++] = row;
-	}
-	for (size_t i = 0; table && i < width; i++) {
-		float column[SAMPLE_ROWS], norm = 0, distance;
-		for (size_t k = 0; k < rows; k++) {
-			column[k] = c->got[picked[k] * width + i];
-			norm += column[k] * column[k];
-		}
-		table[i] = (float)nearest_column(columns, s->width, column, rows, &distance);
-		lost += distance > 0.01f * norm;
-		if (rows < 4 || lost > 8 + i / 4)
-			table = NULL;
-	}
-	free(columns);
-	return table;
-}
-
 /* Gate and up in each other's place are a mistake of the activation's. */
 static bool is_gate_or_up(const lam_node *node)
 {
@@ -200,7 +96,7 @@ static bool is_gate_or_up(const lam_node *node)
 
 static void propose_sibling(const lam_case *c)
 {
-	siblings s = siblings_of(c->replay, c->node);
+	lam_siblings s = lam_siblings_of(c->replay, c->node);
 	size_t width = c->node->width;
 	for (size_t i = 0, at = 0; c->got && i < s.count; at += s.nodes[i++]->width) {
 		if (s.nodes[i] == c->node || s.nodes[i]->width != width)
@@ -224,8 +120,8 @@ static void propose_gate_swap(const lam_case *c)
 
 static void propose_any_order(const lam_case *c)
 {
-	siblings s = siblings_of(c->replay, c->node);
-	const float *table = c->got && s.width <= MAX_MATCHED ? match_columns(c, &s) : NULL;
+	lam_siblings s = lam_siblings_of(c->replay, c->node);
+	const float *table = c->got && s.width <= MAX_MATCHED ? lam_match_columns(c, &s) : NULL;
 	size_t i = 0;
 	while (table && i < c->node->width && (size_t)table[i] == s.own + i)
 		i++;
@@ -275,16 +171,16 @@ static void transpose(lam_run *run, const lam_edit *edit)
 	"cuts the fused QKV matrix head by head, where it holds all of Q, then K, then V"
 
 const lam_mistake lam_layout_mistakes[] = {
-	{ "layout", NULL, propose_orders, .after = gather, .gross = true },
-	{ "layout", NULL, propose_cuts, .after = gather, CUT_PER_HEAD, .gross = true },
+	{ "layout", NULL, propose_orders, .after = lam_gather, .gross = true },
+	{ "layout", NULL, propose_cuts, .after = lam_gather, CUT_PER_HEAD, .gross = true },
 	{ "layout", &lam_op_attention, NULL, cut_attention_inputs, .text = CUT_PER_HEAD,
 	  .gross = true },
-	{ "activation", NULL, propose_gate_swap, .after = gather, .gross = true },
-	{ "layout", NULL, propose_sibling, .after = gather, .gross = true },
+	{ "activation", NULL, propose_gate_swap, .after = lam_gather, .gross = true },
+	{ "layout", NULL, propose_sibling, .after = lam_gather, .gross = true },
 	{ "layout", &lam_op_rope, propose_input_orders, reorder_input,
 	  .text = "is given its channels with GGUF's permutation for heads of {}", .gross = true },
 	{ "layout", &lam_op_linear, propose_transposed, transpose,
 	  .text = "has its matrix transposed", .gross = true },
-	{ "layout", NULL, propose_any_order, .after = gather, .gross = true },
+	{ "layout", NULL, propose_any_order, .after = lam_gather, .gross = true },
 	{ 0 },
 };

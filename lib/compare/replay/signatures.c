@@ -58,15 +58,15 @@ static double largest_score(lam_replay *r, const lam_node *node, size_t row)
 	return top;
 }
 
-/* Part of a sum can be larger than the whole, so the true value need only come near. */
-static bool overflows(lam_replay *r, const lam_check *c, size_t row, lam_finding *f)
+/* Part of a sum can be larger than the whole, so a sum need only reach `least`. */
+static bool overflows(lam_replay *r, const lam_check *c, size_t row, double least, lam_finding *f)
 {
 	for (size_t i = 0; i < c->span.count; i++) {
 		const lam_node *node = c->span.nodes[i];
 		double top = largest_in_row(lam_want(r, node, c->span.from), node->width, row);
 		if (node->op == &lam_op_attention)
 			top = fmax(top, largest_score(r, node, row));
-		if (top < (node->op->batch ? F16_MAX / 4.0 : F16_MAX))
+		if (top < (node->op->batch ? least : F16_MAX))
 			continue;
 		f->label = lam_shown_label(r, node);
 		f->cause = "overflow";
@@ -101,7 +101,7 @@ static void explain_broken(lam_replay *r, const lam_check *c, size_t row, size_t
 	const lam_node *node = c->product ? c->product : c->span.count == 1 ? c->node : NULL;
 	bool spoiled = node && node->weight_count &&
 		       (broken == c->judged || (c->product && node->op != &lam_op_linear));
-	if ((!spoiled || !c->gap.nans[1]) && overflows(r, c, row, f))
+	if (overflows(r, c, row, spoiled && c->gap.nans[1] ? F16_MAX : F16_MAX / 4, f))
 		return;
 	f->detail = "gives NaN or Inf from finite inputs";
 	if (spoiled) {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/half.h"
 #include "compare/replay/run.h"
 #include "model/mixture.h"
 
@@ -173,9 +174,9 @@ static bool nearly_ties(const lam_replay *r, const lam_node *node, const float *
 		return false;
 	uint32_t order[LAM_MAX_EXPERTS] = { 0 };
 	lam_largest(logits, s->experts, order, s->experts_used + 1);
-	double in = logits[order[s->experts_used - 1]], out = logits[order[s->experts_used]];
+	float in = logits[order[s->experts_used - 1]], out = logits[order[s->experts_used]];
 	if (lam_slot_of(r, node->inputs[0])->series.count)
-		return in - out <= 0x1p-7;
+		return in - out <= ((lam_bits_of(in) | lam_bits_of(out)) & 0x1fff ? 1e-5 : 0x1p-7);
 	return in - out <=
 	       0.1 * sqrt(lam_gap_of(logits, logits, s->experts).norms[0] / (double)s->experts);
 }
