@@ -29,7 +29,8 @@ setup_file() {
 @test "unmodified llama.cpp matches on every tiny GGUF" {
 	local path
 	while read -r path _; do
-		[[ $path == *.gguf && $path != llama-short* ]] || continue
+		# One has too short a context, and llama.cpp's OLMoE cannot share key heads.
+		[[ $path == *.gguf && $path != llama-short* && $path != olmoe-fused* ]] || continue
 		run -0 lamina bisect "$TINY/$path" --engine llama.cpp
 	done <"$TINY/index"
 }

@@ -32,7 +32,9 @@ class Engine:
     def __init__(self, model, stack):
         self.model, self.stack, self.layers, self.layer = model, stack, None, 0
         self.source = sys.modules[type(model).__module__]
-        self.blocks = next(m for m in model.modules() if isinstance(m, torch.nn.ModuleList))
+        self.blocks = next(
+            m for m in model.get_decoder().modules() if isinstance(m, torch.nn.ModuleList)
+        )
         for layer, block in enumerate(self.blocks):
             block.register_forward_pre_hook(lambda *_, layer=layer: setattr(self, "layer", layer))
         # The capture wraps this function; the stack then takes its wrapper off again.
@@ -98,6 +100,17 @@ def angles(e, wrong):
 
 def base(value):
     return lambda t, f: t * value ** -(torch.arange(len(f)) / len(f))
+
+
+def other_class(e):
+    def turn(right, q, k, *_):
+        positions = torch.arange(seen[0] - q.shape[2], seen[0])[None]
+        return right(q, k, *e.model.model.rotary_emb(q, positions, "full_attention"))
+
+    seen = [0]
+    embedding = e.model.get_input_embeddings()
+    embedding.register_forward_pre_hook(lambda _, a: seen.__setitem__(0, seen[0] + a[0].shape[1]))
+    e.replace("apply_rotary_pos_emb", turn)
 
 
 def window(e, size):
@@ -176,6 +189,9 @@ MISTAKES = {
     "window + 1": ("mistral", "attn_mix", "mask", lambda e: window(e, 38)),
     "no window": ("mistral", "attn_mix", "mask", lambda e: window(e, 1000)),
     "added window": ("smollm2", "attn_mix", "mask", lambda e: window(e, 24)),
+    "no cap": ("gemma4-dense", "logits", "softcap", lambda e: setattr(e.model.config, "final_logit_softcapping", None), 999),
+    "other class of layer": ("gemma3", "q_rope", "rope", other_class),
+    "Gemma's 1 missing": ("gemma3", "attn_norm", "norm", lambda e: e.change_weights("layernorm", lambda w: w - 1)),
     "added cap": ("smollm2", "attn_mix", "softcap", lambda e: cap_scores(e, 10)),
     "scale": ("smollm2", "attn_mix", "attention-scale", lambda e: e.set("self_attn$", scaling=96**-0.5)),
     "renormalized": ("olmoe", "router_weights", "router", lambda e: e.set("gate$", norm_topk_prob=True)),

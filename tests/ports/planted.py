@@ -1,6 +1,7 @@
 """python -m ports.planted SUITE...: plants mistakes in tiny models, and checks the diagnoses."""
 
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -34,7 +35,7 @@ def each_mistake(precision="f32", layer=None, labels=None):
         if (
             (m.subtle and precision != "f32")
             or (m.local and labels)
-            or os.environ.get("ONLY", "") not in name
+            or not re.search(os.environ.get("ONLY", ""), name)
         ):
             continue
         only = layer if m.layer is None else m.layer

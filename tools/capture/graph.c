@@ -84,6 +84,7 @@ struct graph_watcher {
 	int layers;
 	size_t vocabulary;
 	bool interleaved;
+	bool scales_experts; /* later than a dump's router_weights do, so that ours would differ */
 	layer_state *states; /* one more, for the head */
 	slot picks;
 };
@@ -98,6 +99,7 @@ graph_watcher *graph_watcher_open(const struct llama_model *model)
 	llama_model_meta_val_str(model, "general.architecture", architecture, sizeof architecture);
 	for (size_t i = 0; i < LAM_COUNT(interleaving); i++)
 		w->interleaved |= strcmp(architecture, interleaving[i]) == 0;
+	w->scales_experts = strcmp(architecture, "gemma4") == 0;
 	return w;
 }
 
@@ -141,7 +143,7 @@ static void keep_router_weights(graph_watcher *w, layer_state *state, const stru
 	slot chosen = { 0 };
 	keep(&chosen, t);
 	size_t count = state->slots[L_router_logits].count, picked = (size_t)t->ne[1];
-	if (count && chosen.count && chosen.count == w->picks.count) {
+	if (count && !w->scales_experts && chosen.count && chosen.count == w->picks.count) {
 		size_t experts = count / (chosen.count / picked);
 		float *out = reserve(&state->slots[L_router_weights], count);
 		memset(out, 0, count * sizeof *out);

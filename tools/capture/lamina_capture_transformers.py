@@ -28,7 +28,7 @@ ORDER = re.findall(
     r"\w+",
     """tokens input attn_norm q k v q_norm k_norm v_norm q_rope k_rope attn_mix attn_out
     attn_post_norm attn_residual ffn_norm ffn_gate ffn_up ffn_act router_logits router_weights
-    ffn_out moe_out ffn_post_norm ple_out output final_norm logits""",
+    ffn_out moe_out ffn_post_norm ffn_residual ple_out output final_norm logits""",
 )
 DTYPES = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
 
@@ -47,6 +47,7 @@ MODULES = [
     (FFN + r"\.(gate|router)|router\.proj", None, "router_logits"),
     (r"experts", None, "moe_out"),
     (r"post_feedforward_layernorm", None, "ffn_post_norm"),
+    (r"per_layer_input_gate", "ffn_residual", None),
     (r"post_per_layer_input_norm", None, "ple_out"),
 ]
 

@@ -179,8 +179,26 @@ static void set_count(lam_run *run, const lam_edit *edit)
 static void propose_caps(const lam_case *c)
 {
 	const lam_model *m = c->replay->model;
-	for (int cap = 2; c->node == &m->nodes[m->count - 1] && cap <= 256; cap *= 4)
+	if (c->node != &m->nodes[m->count - 1] || c->node->op == &lam_op_softcap)
+		return;
+	for (int cap = 2; cap <= 256; cap *= 4)
 		lam_propose(c, (lam_edit){ .value = cap });
+}
+
+static void propose_own_cap(const lam_case *c)
+{
+	lam_propose(c, (lam_edit){ .value = c->node->factor, .own = c->node->factor });
+}
+
+static void drop_cap(lam_run *run, const lam_edit *edit)
+{
+	(void)edit;
+	run->node.op = &lam_op_copy;
+}
+
+static void set_cap(lam_run *run, const lam_edit *edit)
+{
+	run->node.factor = (float)edit->value;
 }
 
 static void cap_result(lam_run *run, const lam_edit *edit)
@@ -199,6 +217,10 @@ const lam_mistake lam_ffn_mistakes[] = {
 	  .text = "renormalizes the chosen experts' weights, which this model does not" },
 	{ "router", &lam_op_route, propose_counts, set_count,
 	  .text = "chooses {} experts, where this model chooses {}", LAM_WHOLE },
+	{ "softcap", &lam_op_softcap, propose_own_cap, drop_cap,
+	  .text = "does not cap the logits at {}, as this model does" },
+	{ "softcap", &lam_op_softcap, propose_own_cap, set_cap,
+	  .text = "caps the logits at {}, where this model does at {}", LAM_GEOMETRIC },
 	{ "softcap", NULL, propose_caps, .after = cap_result,
 	  .text = "caps the logits at {}, which this model does not", LAM_GEOMETRIC },
 	{ 0 },

@@ -94,6 +94,12 @@ static bool rounds_inside(const lam_check *c)
 	return false;
 }
 
+/* Attention may also be summed in f16, and then strays further with every position. */
+static bool attends(const lam_check *c)
+{
+	return lam_span_has(&c->span, &lam_op_attention);
+}
+
 static bool is_wide(family f)
 {
 	for (size_t i = 1; i < f.count; i++)
@@ -114,9 +120,11 @@ static double calibrate_family(const lam_replay *r, family f, double storage, bo
 	for (size_t i = 0; i < f.count; i++)
 		f.members[i]->in_blocks = blocks && f.members[i]->quantized;
 
+	double f16 =
+		CEILING_F16 * (attends(f.members[0]) ? fmax(1, sqrt((double)r->reach / 256)) : 1);
 	double ceiling = !rounds_inside(f.members[0])	  ? storage
-			 : blocks || coarse || is_wide(f) ? CEILING_COARSE
-							  : CEILING_F16;
+			 : blocks || coarse || is_wide(f) ? fmax(CEILING_COARSE, f16)
+							  : f16;
 	double usual = usual_strain(r, f, ceiling);
 	double level = usual <= LAM_STRAIN_F32 ? usual
 		       : blocks		       ? fmax(usual, LAM_STRAIN_BLOCKS)
@@ -171,7 +179,7 @@ void lam_calibrate(lam_replay *r, lam_check *checks, size_t count)
 		blocks |= c->in_blocks && usual > 0;
 		if (linear)
 			products = fmax(products, usual);
-		else if (c->node->op == &lam_op_attention)
+		else if (attends(c) && !c->in_blocks)
 			attention = fmax(attention, usual);
 	}
 	r->report->rounding = describe(r, storage, products, blocks, attention);
