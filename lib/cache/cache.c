@@ -1,5 +1,6 @@
 #include "cache/cache.h"
 
+#include "cache/batch.h"
 #include "cache/naming.h"
 #include "cache/stamp.h"
 #include "cache/tree.h"
@@ -26,7 +27,8 @@ struct lam_cache {
 	struct timespec line_time; /* when the last prompt began */
 	bool continued;
 	lam_pages body;
-	uint64_t read, written; /* bytes */
+	lam_batch batch;
+	uint64_t read; /* bytes */
 };
 
 lam_cache *lam_cache_open(const char *folder, lam_stage *stage, uint64_t memory, lam_err *err)
@@ -37,6 +39,7 @@ lam_cache *lam_cache_open(const char *folder, lam_stage *stage, uint64_t memory,
 		return NULL;
 	}
 	c->open = lam_shelf_open(&c->shelf, true, &c->trouble);
+	c->batch = (lam_batch){ &c->shelf, stage->compute->pool };
 	lam_spans_start(&c->spans, stage);
 	uint64_t size = 0;
 	for (size_t i = 0; i < stage->model->source->file_count; i++)
@@ -63,7 +66,6 @@ static lam_page turn_to(lam_cache *c, const lam_span *span, size_t page, size_t 
 {
 	int64_t time = c->line_time.tv_sec * 1000000000 + c->line_time.tv_nsec - 1 - (int64_t)page;
 	c->shelf.now = (struct timespec){ time / 1000000000, time % 1000000000 };
-	lam_pages_reserve(&c->body, span->body_size);
 	return (lam_page){ span->weights, c->marks + page * LAM_PAGE,
 			   LAM_MIN(end - page * LAM_PAGE, (size_t)LAM_PAGE), span->body_size };
 }
@@ -71,16 +73,12 @@ static lam_page turn_to(lam_cache *c, const lam_span *span, size_t page, size_t 
 static bool save_page(lam_cache *c, const lam_span *span, size_t index, size_t end)
 {
 	lam_page page = turn_to(c, span, index, end);
-	lam_digest vacancy;
+	lam_entry entry;
 	if (c->shelf.damaged) /* where one body was damaged, others may be: reading drops them */
-		lam_tree_read(&c->shelf, &page, 0, c->body.data);
-	if (lam_tree_search(&c->shelf, &page, &vacancy) == page.count)
-		return true;
-	lam_span_pack(&c->spans, span, index, c->body.data);
-	if (!lam_tree_write(&c->shelf, &page, vacancy, c->body.data, &c->trouble))
-		return false;
-	c->written += page.size;
-	return true;
+		lam_tree_read(&c->shelf, &page, 0, lam_pages_reserve(&c->body, page.size));
+	return !lam_tree_lacks(&c->shelf, &page, &entry) ||
+	       lam_batch_add(&c->batch, &entry, lam_span_parts(&c->spans, span, index),
+			     &c->trouble);
 }
 
 static void save_until(lam_cache *c, size_t end)
@@ -96,6 +94,7 @@ static void save_until(lam_cache *c, size_t end)
 		for (size_t i = 0; i < c->spans.count; i++)
 			if (!save_page(c, &c->spans.items[i], page, end))
 				return;
+	lam_batch_write(&c->batch, &c->trouble);
 	c->saved = end;
 }
 
@@ -120,10 +119,14 @@ static size_t restore(lam_cache *c, const lam_span *span, const lam_step *step)
 	while (known < end) {
 		size_t index = known / LAM_PAGE;
 		lam_page page = turn_to(c, span, index, end);
-		size_t found = lam_tree_read(&c->shelf, &page, known % LAM_PAGE, c->body.data);
+		uint8_t *body = lam_pages_reserve(&c->body, page.size);
+		size_t found = lam_tree_read(&c->shelf, &page, known % LAM_PAGE, body);
 		if (!found)
 			break;
-		lam_span_unpack(&c->spans, span, index, c->body.data);
+		lam_part *parts = lam_span_parts(&c->spans, span, index);
+		for (const lam_part *part = parts; part->size; body += part++->size)
+			memcpy(part->data, body, part->size);
+		free(parts);
 		c->read += page.size;
 		known = index * LAM_PAGE + found;
 		if (found < LAM_PAGE)
@@ -204,7 +207,7 @@ void lam_cache_report(const lam_cache *c, void (*say)(const char *format, ...))
 	}
 	say("layers %d:%d: cache: %.1f MB read, %.1f MB written, %.1f MB of weights hashed, "
 	    "%zu damaged entries dropped",
-	    stage->first, stage->end, 1e-6 * (double)c->read, 1e-6 * (double)c->written,
+	    stage->first, stage->end, 1e-6 * (double)c->read, 1e-6 * (double)c->batch.written,
 	    1e-6 * (double)c->spans.hashed, c->shelf.damaged);
 	if (c->trouble.text[0])
 		say("layers %d:%d: cache: stopped writing: %s", stage->first, stage->end,

@@ -4,7 +4,9 @@
 #include <stddef.h>
 #include <unistd.h>
 
+#include "base/cli.h"
 #include "base/file.h"
+#include "base/mem.h"
 
 #define MAGIC "LAMCACH1" /* the last character is the version */
 
@@ -69,22 +71,39 @@ static lam_shelf_name interim_name(lam_digest key)
 	return lam_shelf_name_of(key);
 }
 
+size_t lam_entry_footprint(const lam_entry *e)
+{
+	return lam_round_up(sizeof(header) + e->size, LAM_SHELF_BLOCK);
+}
+
+static lam_digest digest_of_parts(const lam_part *parts)
+{
+	XXH3_state_t *state = XXH3_createState();
+	if (!state)
+		lam_cli_out_of_memory();
+	XXH3_128bits_reset(state);
+	for (; parts->size; parts++)
+		XXH3_128bits_update(state, parts->data, parts->size);
+	lam_digest digest = XXH3_128bits_digest(state);
+	XXH3_freeState(state);
+	return digest;
+}
+
 /* Nothing is synced: after a power cut, the checksums tell. The old entry is unlinked first, as
  * renaming over it would make ext4 write the new one out at once. */
-bool lam_entry_write(lam_shelf *shelf, const lam_entry *e, const void *body, lam_err *err)
+bool lam_entry_write(const lam_shelf *shelf, const lam_entry *e, const lam_part *body, lam_err *err)
 {
-	header h = { MAGIC, 0, e->key, lam_digest_of(body, e->size), e->size, e->count };
+	header h = { MAGIC, 0, e->key, digest_of_parts(body), e->size, e->count };
 	memcpy(h.marks, e->marks, e->count * sizeof *h.marks);
 	h.checksum = checksum_of(&h);
-	if (!lam_shelf_reserve(shelf, sizeof h + e->size, err))
-		return false;
 
 	lam_shelf_name name = lam_shelf_name_of(e->key), interim = interim_name(e->key);
 	int fd = openat(shelf->fd, interim.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return lam_fail_errno(err, shelf->path);
-	bool ok = lam_write(fd, shelf->path, &h, sizeof h, err) &&
-		  lam_write(fd, shelf->path, body, e->size, err);
+	bool ok = lam_write(fd, shelf->path, &h, sizeof h, err);
+	for (; ok && body->size; body++)
+		ok = lam_write(fd, shelf->path, body->data, body->size, err);
 	touch(shelf, fd);
 	close(fd);
 	if (ok)

@@ -21,5 +21,15 @@ typedef struct {
  * This counts as a use. */
 bool lam_entry_read(lam_shelf *shelf, lam_entry *entry, void *body);
 
+/* A body is written from where its parts lie: a list of these, up to one without a size. */
+typedef struct {
+	void *data;
+	size_t size;
+} lam_part;
+
+/* What to reserve on the shelf before writing it. */
+size_t lam_entry_footprint(const lam_entry *entry);
+
 /* It appears whole or not at all, in place of any other with its key. */
-bool lam_entry_write(lam_shelf *shelf, const lam_entry *entry, const void *body, lam_err *err);
+bool lam_entry_write(const lam_shelf *shelf, const lam_entry *entry, const lam_part *body,
+		     lam_err *err);

@@ -133,7 +133,9 @@ static bool recall(lam_shelf *shelf, lam_digest key, lam_digest *name)
 static void record(lam_shelf *shelf, lam_digest key, lam_digest name)
 {
 	lam_err ignored; /* the name holds all the same */
-	lam_entry_write(shelf, &(lam_entry){ key, 1, { name } }, "", &ignored);
+	lam_entry e = { key, 1, { name } };
+	if (lam_shelf_reserve(shelf, lam_entry_footprint(&e), &ignored))
+		lam_entry_write(shelf, &e, &(lam_part){ 0 }, &ignored);
 }
 
 static void name_by_content(lam_spans *all, lam_span *span, lam_shelf *shelf,

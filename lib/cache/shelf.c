@@ -14,7 +14,7 @@
 #define UNSET UINT64_MAX
 #define USUAL_CAP (UINT64_C(8) << 30)
 
-enum { TALLY_UNIT = 16 << 10, BLOCK = 4 << 10 };
+enum { TALLY_UNIT = 16 << 10 };
 
 bool lam_shelf_start(lam_shelf *s, const char *folder, lam_err *err)
 {
@@ -106,7 +106,7 @@ static found *survey(const lam_shelf *s, lam_shelf_usage *usage, lam_arena *aren
 	for (struct stat file; *names; names++)
 		if (is_ours(*names) && fstatat(s->fd, *names, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
 		    S_ISREG(file.st_mode)) {
-			uint64_t bytes = lam_round_up((size_t)file.st_size, BLOCK);
+			uint64_t bytes = lam_round_up((size_t)file.st_size, LAM_SHELF_BLOCK);
 			all[usage->entries++] = (found){ *names, bytes, file.st_mtim };
 			usage->bytes += bytes;
 		}
@@ -157,8 +157,8 @@ bool lam_shelf_reserve(lam_shelf *s, size_t size, lam_err *err)
 	size_t units = lam_ceil_div(size, TALLY_UNIT), room = units * TALLY_UNIT;
 	uint64_t cap = lam_shelf_cap(s, used);
 	if (room > cap)
-		return lam_fail(err, "%s: an entry of %zu bytes does not fit a cap of %" PRIu64,
-				s->path, size, cap);
+		return lam_fail(err, "%s: %zu more bytes do not fit a cap of %" PRIu64, s->path,
+				size, cap);
 
 	/* The tally errs upward, so a walk sets it right. Trimming a tenth more makes walks rare.
 	 */

@@ -10,6 +10,8 @@
 #include "base/err.h"
 #include "cache/digest.h"
 
+enum { LAM_SHELF_BLOCK = 4 << 10 }; /* a file counts as whole blocks */
+
 typedef struct {
 	char *path;	     /* for messages */
 	int fd, tally;	     /* descriptors, or -1 */
@@ -37,7 +39,7 @@ bool lam_shelf_open(lam_shelf *shelf, bool create, lam_err *err);
 
 lam_shelf_name lam_shelf_name_of(lam_digest key);
 
-/* Accounts for an entry that is about to be written, and evicts others if need be. */
+/* Accounts for entries that are about to be written, and evicts others if need be. */
 bool lam_shelf_reserve(lam_shelf *shelf, size_t size, lam_err *err);
 
 /* Removes the least recently used entries until at most `most` bytes are left. */

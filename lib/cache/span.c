@@ -1,51 +1,28 @@
 #include "cache/span.h"
 
-/* To or from a body, or the buffers that the stage computes in. */
-typedef enum { GIVE, TAKE } direction;
-
-static void move(direction way, void *theirs, void *ours, size_t size)
-{
-	memcpy(way == GIVE ? theirs : ours, way == GIVE ? ours : theirs, size);
-}
+enum direction { TO_STAGE, FROM_STAGE };
 
 static size_t row_size(const lam_spans *all, size_t n)
 {
 	return all->stage->model->nodes[n].width * sizeof(float);
 }
 
-/* Moves the parts of a body, unless that is NULL, and returns its size. */
-static size_t move_page(const lam_spans *all, const lam_span *span, size_t page, uint8_t *body,
-			direction way)
+lam_part *lam_span_parts(const lam_spans *all, const lam_span *span, size_t page)
 {
-	size_t at = 0;
+	lam_part *parts = lam_alloc(2 * (span->end_node - span->first_node) + 1, sizeof *parts);
+	lam_part *next = parts;
 	for (size_t n = span->first_node; n < span->end_node; n++) {
 		const lam_placement *place = &all->stage->plan.places[n];
+		size_t rows = LAM_PAGE * row_size(all, n);
 		if (place->stores) {
 			const lam_kv *kv = &all->stage->stores[place->store];
-			if (body)
-				move(way, body + at, kv->pages + page * kv->page_stride,
-				     lam_kv_page_size(kv));
-			at += lam_kv_page_size(kv);
+			*next++ = (lam_part){ kv->pages + page * kv->page_stride,
+					      lam_kv_page_size(kv) };
 		}
-		if (all->kept[n]) {
-			size_t size = LAM_PAGE * row_size(all, n);
-			if (body)
-				move(way, body + at, (uint8_t *)all->rows[n].data + page * size,
-				     size);
-			at += size;
-		}
+		if (all->kept[n])
+			*next++ = (lam_part){ (uint8_t *)all->rows[n].data + page * rows, rows };
 	}
-	return at;
-}
-
-void lam_span_pack(const lam_spans *all, const lam_span *span, size_t page, uint8_t *body)
-{
-	move_page(all, span, page, body, GIVE);
-}
-
-void lam_span_unpack(const lam_spans *all, const lam_span *span, size_t page, uint8_t *body)
-{
-	move_page(all, span, page, body, TAKE);
+	return parts;
 }
 
 void lam_spans_start(lam_spans *all, lam_stage *s)
@@ -62,7 +39,12 @@ void lam_spans_start(lam_spans *all, lam_stage *s)
 		span->end = s->plan.by_layer ? span->first + 1 : s->end;
 		span->first_node = i ? span[-1].end_node : s->plan.first;
 		span->end_node = lam_model_layer_start(s->model, span->end);
-		span->body_size = move_page(all, span, 0, NULL, GIVE);
+		for (size_t n = span->first_node; n < span->end_node; n++) {
+			const lam_placement *place = &s->plan.places[n];
+			span->body_size +=
+				place->stores ? lam_kv_page_size(&s->stores[place->store]) : 0;
+			span->body_size += all->kept[n] ? LAM_PAGE * row_size(all, n) : 0;
+		}
 	}
 }
 
@@ -77,15 +59,16 @@ void lam_spans_stop(lam_spans *all)
 
 /* Moves the results of the nodes from `first` on that cross a boundary, for `part` of a step. */
 static void move_rows(const lam_spans *all, size_t first, size_t boundary, const lam_step *step,
-		      const lam_step *part, direction way)
+		      const lam_step *part, enum direction way)
 {
 	const lam_stage *s = all->stage;
 	for (size_t n = first; n < boundary; n++)
 		if (lam_plan_crosses(&s->plan, n, boundary)) {
 			size_t row = part->position - (n < s->plan.first ? step->position : 0);
-			move(way, lam_stage_rows(s, &s->model->nodes[n], part, part->tokens),
-			     (uint8_t *)all->rows[n].data + row * row_size(all, n),
-			     part->tokens * row_size(all, n));
+			void *staged = lam_stage_rows(s, &s->model->nodes[n], part, part->tokens);
+			void *kept = (uint8_t *)all->rows[n].data + row * row_size(all, n);
+			memcpy(way == TO_STAGE ? staged : kept, way == TO_STAGE ? kept : staged,
+			       part->tokens * row_size(all, n));
 		}
 }
 
@@ -98,7 +81,7 @@ void lam_spans_begin(lam_spans *all, const lam_step *step)
 			lam_pages_reserve(&all->rows[n],
 					  (n < plan->first ? step->tokens : positions) *
 						  row_size(all, n));
-	move_rows(all, 0, plan->first, step, step, TAKE);
+	move_rows(all, 0, plan->first, step, step, FROM_STAGE);
 }
 
 bool lam_span_run(lam_spans *all, lam_span *span, const lam_step *step, size_t from, lam_err *err)
@@ -114,16 +97,16 @@ bool lam_span_run(lam_spans *all, lam_span *span, const lam_step *step, size_t f
 	if (!part.tokens)
 		return true;
 
-	move_rows(all, 0, span->first_node, step, &part, GIVE);
+	move_rows(all, 0, span->first_node, step, &part, TO_STAGE);
 	if (!lam_stage_run_layers(all->stage, &part, span->first, span->end, err))
 		return false;
 	if (span->end < all->stage->model->layers)
-		move_rows(all, span->first_node, span->end_node, step, &part, TAKE);
+		move_rows(all, span->first_node, span->end_node, step, &part, FROM_STAGE);
 	return true;
 }
 
 void lam_spans_end(lam_spans *all, const lam_step *step)
 {
 	if (!lam_stage_has_head(all->stage))
-		move_rows(all, 0, all->stage->plan.end, step, step, GIVE);
+		move_rows(all, 0, all->stage->plan.end, step, step, TO_STAGE);
 }

@@ -1,16 +1,16 @@
 /* span.h: layers whose results share an entry, and what those results are. */
 #pragma once
 
-#include "cache/digest.h"
+#include "cache/entry.h"
 #include "model/stage.h"
 
 typedef struct {
 	int first, end;		     /* layers */
 	size_t first_node, end_node; /* never the head's */
-	size_t body_size;	     /* of a page */
 
 	lam_digest name;	 /* stands for its own weights and settings (naming.h) */
 	lam_digest weights;	 /* the names of the stage's spans, up to this one */
+	size_t body_size;	 /* of a page */
 	size_t reused, computed; /* tokens */
 } lam_span;
 
@@ -34,6 +34,6 @@ void lam_spans_begin(lam_spans *all, const lam_step *step);
 bool lam_span_run(lam_spans *all, lam_span *span, const lam_step *step, size_t from, lam_err *err);
 void lam_spans_end(lam_spans *all, const lam_step *step);
 
-/* Copies a page of keys, values and rows to a body, or back. */
-void lam_span_pack(const lam_spans *all, const lam_span *span, size_t page, uint8_t *body);
-void lam_span_unpack(const lam_spans *all, const lam_span *span, size_t page, uint8_t *body);
+/* Where a page's keys, values and rows lie, in the order of an entry's body. The caller frees it.
+ */
+lam_part *lam_span_parts(const lam_spans *all, const lam_span *span, size_t page);

@@ -24,15 +24,17 @@ static size_t descend(lam_shelf *shelf, const lam_page *page, lam_entry *best)
 	return found;
 }
 
-size_t lam_tree_search(lam_shelf *shelf, const lam_page *page, lam_digest *vacancy)
+bool lam_tree_lacks(lam_shelf *shelf, const lam_page *page, lam_entry *entry)
 {
-	lam_entry best;
-	size_t found = descend(shelf, page, &best);
-	if (found && found == best.count)
-		*vacancy = best.key; /* a page that has grown replaces its shorter self */
-	else if (found < page->count)
-		*vacancy = lam_digest_join(page->weights, page->marks[found]);
-	return found;
+	size_t found = descend(shelf, page, entry);
+	if (found == page->count)
+		return false;
+	if (!found ||
+	    found < entry->count) /* else the page has grown, and replaces its shorter self */
+		entry->key = lam_digest_join(page->weights, page->marks[found]);
+	entry->count = page->count;
+	memcpy(entry->marks, page->marks, page->count * sizeof *page->marks);
+	return true;
 }
 
 size_t lam_tree_read(lam_shelf *shelf, const lam_page *page, size_t known, void *body)
@@ -42,12 +44,4 @@ size_t lam_tree_read(lam_shelf *shelf, const lam_page *page, size_t known, void 
 		return 0;
 	size_t found = shared(page, &best); /* another process may have replaced it meanwhile */
 	return found > known ? found : 0;
-}
-
-bool lam_tree_write(lam_shelf *shelf, const lam_page *page, lam_digest vacancy, const void *body,
-		    lam_err *err)
-{
-	lam_entry e = { vacancy, page->count, .size = page->size };
-	memcpy(e.marks, page->marks, page->count * sizeof *e.marks);
-	return lam_entry_write(shelf, &e, body, err);
 }

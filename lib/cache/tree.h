@@ -16,12 +16,9 @@ typedef struct {
 	size_t size; /* of its body */
 } lam_page;
 
-/* How many of the page's positions the best entry has, and the key for one that had them all. */
-size_t lam_tree_search(lam_shelf *shelf, const lam_page *page, lam_digest *vacancy);
+/* Whether no entry has all of the page's positions; if so, it describes the one to write. */
+bool lam_tree_lacks(lam_shelf *shelf, const lam_page *page, lam_entry *entry);
 
 /* Reads the best entry's body, and returns how many positions it has right; but 0, reading no
  * body, unless that is more than `known`. */
 size_t lam_tree_read(lam_shelf *shelf, const lam_page *page, size_t known, void *body);
-
-bool lam_tree_write(lam_shelf *shelf, const lam_page *page, lam_digest vacancy, const void *body,
-		    lam_err *err);

@@ -17,7 +17,7 @@ from tiny import models
 
 LLAMA = TINY / "llama.gguf"
 PLAIN = ("--threads", "1", "--ctx", "2000")
-CACHED = (*PLAIN, "--cache", "c")
+CACHED = (*PLAIN, "--cache", "c", "--threads", "2")
 STATES = (*CACHED, "--cache-states")
 
 
