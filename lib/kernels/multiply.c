@@ -144,8 +144,8 @@ static void cut(plan *p)
 		most = LAM_MAX(most, t->product->tokens);
 		all += t->operands[0].borrowed ? 0 : t->product->tokens;
 	}
-	size_t needed = LAM_MIN(lam_ceil_div(CHUNKS_A_THREAD * threads, p->strips),
-				lam_ceil_div(most, FEW_TOKENS));
+	size_t needed =
+		LAM_MIN(lam_ceil_div(CHUNKS_A_THREAD * threads, p->strips), most / FEW_TOKENS);
 	size_t worthwhile = LAM_MIN(threads, least / OWN_TOKENS);
 	p->blocks = LAM_MAX(LAM_MAX(needed, worthwhile), lam_ceil_div(most, MAX_TOKENS));
 	/* A little is less work than it takes threads to meet. */

@@ -19,6 +19,8 @@ static _Thread_local struct {
 	uint8_t data[8][16][64];
 } tiles;
 
+static volatile sig_atomic_t tile_products; /* that the model has made */
+
 enum { NO_PREFIX, PREFIX_66, PREFIX_F3, PREFIX_F2 };
 
 static greg_t general_register(const greg_t *saved, int number)
@@ -79,6 +81,7 @@ static int byte_value(uint8_t byte, bool is_signed)
 
 static void multiply_tiles(int c, int a, int b, bool a_signed, bool b_signed)
 {
+	tile_products++;
 	CHECK(c != a && c != b && a != b && tiles.shape.rows[c]);
 	CHECK(tiles.shape.rows[c] == tiles.shape.rows[a] &&
 	      tiles.shape.bytes[c] == tiles.shape.bytes[b]);

@@ -23,8 +23,8 @@ static uint32_t draw(void)
 static uint8_t *random_weights(const lam_type *type, size_t count, float *decoded)
 {
 	uint8_t *data = lam_alloc(1, lam_type_size(type, count));
-	for (size_t at = 0; at < count; at += type->block) {
-		uint8_t *block = data + lam_type_size(type, at);
+	uint8_t *block = data;
+	for (size_t at = 0; at < count; at += type->block, block += type->bytes) {
 		for (bool modest = false; !modest;) {
 			for (size_t i = 0; i < type->bytes; i++)
 				block[i] = (uint8_t)draw();
@@ -113,6 +113,10 @@ int main(void)
 			if (type->block < LAM_SPAN)
 				check_type(&c, type, type->block == 1 ? 301 : 352);
 		}
+#ifdef __x86_64__
+	const lam_kernels *amx = lam_all_kernels;
+	CHECK(amx->usable() || !can_run(amx) || tile_products > 0);
+#endif
 	lam_compute_stop(&c);
 	return 0;
 }

@@ -14,16 +14,16 @@
 enum { AMX_TOKENS = 16, AMX_STEP = 4 /* tokens that dot.h then takes at once */ };
 
 /* Tiles 0 to 3 hold sums, 4 and 5 tokens, and 6 and 7 weights. */
+/* clang-format off */
 #define TILE_ZERO(t) __asm__ volatile("tilezero %%tmm" #t ::)
-#define TILE_LOAD(t, from, stride)                                                                 \
-	__asm__ volatile("tileloadd (%0,%1,1), %%tmm" #t ::"r"(from), "r"((size_t)(stride))        \
-			 : "memory")
-#define TILE_STORE(t, to)                                                                          \
-	__asm__ volatile("tilestored %%tmm" #t ", (%0,%1,1)" ::"r"(to), "r"(sizeof(vi)) : "memor"  \
-											  "y")
+#define TILE_LOAD(t, from, stride) \
+	__asm__ volatile("tileloadd (%0,%1,1), %%tmm" #t :: "r"(from), "r"(stride) : "memory")
+#define TILE_STORE(t, to) \
+	__asm__ volatile("tilestored %%tmm" #t ", (%0,%1,1)" :: "r"(to), "r"(sizeof(vi)) : "memory")
 /* `signs` is "su" for unsigned weights and "ss" for signed ones. */
-#define TILE_DOT(signs, sums, tokens, weights)                                                     \
+#define TILE_DOT(signs, sums, tokens, weights) \
 	__asm__ volatile("tdpb" signs "d %%tmm" #weights ", %%tmm" #tokens ", %%tmm" #sums ::)
+/* clang-format on */
 
 INLINE void amx_begin(lam_type_id type)
 {
