@@ -56,8 +56,18 @@ oracle-files:
 test-oracle: oracle-files
 	@$(BATS) $(if $(ONLY),--filter '$(ONLY)') $(or $(TESTS),tests/oracle)
 
+# The machine's limits are measured with the widest vectors that this CPU has.
+NATIVE_ISA = $(or $(shell $(CC) -march=native -dM -E - </dev/null | \
+	sed -n 's/.*__AVX512VNNI__.*/avx512/p; s/.*__AVX2__.*/avx2/p; s/.*__ARM_NEON .*/neon/p' | \
+	sort | tail -n 1),scalar)
+
+$(BUILD)/tests/limits: tests/bench/limits.c | $(LIBRARY)
+	@mkdir -p $(@D)
+	$(COMPILE) -march=native $(call isa_flags,$(NATIVE_ISA)) -o $@ $< $(USE_LIBRARY)
+
 bench: oracle-files
-	@$(PYTHON) -m bench $(BENCH)
+	@$(MAKE) -s $(BUILD)/tests/limits
+	@ONLY='$(ONLY)' $(PYTHON) -m bench $(BENCH)
 
 include tests/arm64.mk tests/instrumented.mk tests/lint.mk
 

@@ -15,10 +15,16 @@ from dataclasses import dataclass
 from oracle.real import BUILD
 
 ROUNDS = int(os.environ.get("LAM_BENCH_ROUNDS", 5))
+THREADS = 2
 
 
 def tool(name):
     return BUILD / "bin" / name
+
+
+def weighed(command):
+    """The command, made to end its standard error with its peak memory in KiB."""
+    return ["/usr/bin/time", "-f", "%M", *command]
 
 
 def clocked(function):
@@ -74,7 +80,7 @@ def measure(contenders, rounds=ROUNDS, warm_up=True):
     return results
 
 
-def report(title, results, work=None, unit=None):
+def report(title, results, work=None, unit=None, notes=None):
     """Prints medians: `work` a second, in `unit`, or else times. Names that start with "lamina" are
     ours, and get their ratio to the fastest of the others."""
     peers = {name: r.median for name, r in results.items() if not name.startswith("lamina")}
@@ -85,6 +91,8 @@ def report(title, results, work=None, unit=None):
             f"{work / result.median:10.1f} {unit}" if work else f"{result.median * 1e3:10.1f} ms"
         )
         line = f"  {name:<28}{figure}  spread {result.spread:4.0%}"
+        if notes:
+            line += f"  {notes[name]}"
         if best and name not in peers:
             line += f"  {peers[best] / result.median:5.2f}x {best}"
         print(line, flush=True)

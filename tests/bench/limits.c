@@ -4,9 +4,12 @@
 
 #include "base/mem.h"
 #include "base/pool.h"
+#ifndef LAM_VEC
+#define LAM_VEC "kernels/vec/scalar.h"
+#endif
 #include "kernels/vec.h"
 
-enum { BYTES = 1 << 30, CHAINS = 12, TURNS = 10000000, ROUNDS = 3 };
+enum { BYTES = 1 << 30, CHAINS = 12, TURNS = 10000000, ROUNDS = 2 };
 
 typedef struct {
 	uint8_t *memory;
@@ -70,7 +73,8 @@ static double rate(lam_pool *pool, lam_task *task, void *context, double work)
 		clock_gettime(CLOCK_MONOTONIC, &a);
 		lam_pool_run(pool, (size_t)lam_pool_size(pool), task, context);
 		clock_gettime(CLOCK_MONOTONIC, &b);
-		double nanoseconds = (double)(b.tv_sec - a.tv_sec) * 1e9 + (double)(b.tv_nsec - a.tv_nsec);
+		double nanoseconds =
+			(double)(b.tv_sec - a.tv_sec) * 1e9 + (double)(b.tv_nsec - a.tv_nsec);
 		best = LAM_MAX(best, work * lam_pool_size(pool) / nanoseconds);
 	}
 	return best;
@@ -80,7 +84,8 @@ int main(int argc, char **argv)
 {
 	lam_pool *pool = lam_pool_start(argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0);
 	lam_pages pages = { 0 };
-	reading r = { memset(lam_pages_reserve(&pages, BYTES), 1, BYTES), (size_t)(BYTES / lam_pool_size(pool)) };
+	reading r = { memset(lam_pages_reserve(&pages, BYTES), 1, BYTES),
+		      (size_t)(BYTES / lam_pool_size(pool)) };
 	double bandwidth = 0;
 	for (r.streams = 1; r.streams <= 16; r.streams *= 2)
 		for (r.ahead = 0; r.ahead <= 2048; r.ahead += 2048) {
@@ -89,7 +94,8 @@ int main(int argc, char **argv)
 		}
 	double steps = 2.0 * TURNS * CHAINS * LANES;
 	printf("{\"GB/s\": %.1f, \"GFLOP/s\": %.0f, \"GOP/s\": %.0f}\n", bandwidth,
-	       rate(pool, multiply_floats, NULL, steps), rate(pool, multiply_bytes, NULL, 4 * steps));
+	       rate(pool, multiply_floats, NULL, steps),
+	       rate(pool, multiply_bytes, NULL, 4 * steps));
 	lam_pages_free(&pages);
 	lam_pool_stop(pool);
 	return 0;

@@ -92,13 +92,14 @@ def llama_source():
     return package / "vendor/llama.cpp"
 
 
-def llama_tool(name):
-    """One of llama.cpp's programs, built for this CPU; libllama.so lies beside it."""
-    if "LAM_LLAMA_BIN" in os.environ:
-        return Path(os.environ["LAM_LLAMA_BIN"]) / name
-    build = BUILD / "llama.cpp"
+def llama_tool(name, isa=""):
+    """One of llama.cpp's programs, built for this CPU or for "avx2"; libllama.so lies beside it."""
+    if ready := os.environ.get(f"LAM_LLAMA_BIN_{isa.upper()}".rstrip("_")):
+        return Path(ready) / name
+    build = BUILD / f"llama.cpp{isa and '-'}{isa}"
     if not (build / "bin" / name).exists():
-        settings = ["CMAKE_BUILD_TYPE=Release", "GGML_NATIVE=ON", "LLAMA_OPENSSL=OFF"]
+        settings = ["CMAKE_BUILD_TYPE=Release", "LLAMA_OPENSSL=OFF"]
+        settings += ["GGML_NATIVE=OFF", "GGML_AVX2=ON"] if isa else ["GGML_NATIVE=ON"]
         settings += ["CMAKE_C_COMPILER=clang-19", "CMAKE_CXX_COMPILER=clang++-19"]
         settings += [f"LLAMA_BUILD_{part}=OFF" for part in ("TESTS", "SERVER", "EXAMPLES", "APP")]
         run("cmake", "-S", llama_source(), "-B", build, "-GNinja", *(f"-D{s}" for s in settings))
