@@ -123,6 +123,7 @@ setup_file() {
 	mkfifo closed
 	# shellcheck disable=SC2094 # the reader lets it open, and then goes
 	exec 5<>closed 6>closed 5<&-
+	rm closed
 	lamina generate --help >&6 2>err || lamina chat "$model" -n 1 --json <<<a >&6 2>>err || true
 	same "$(<err)" ""
 	wait_until leaves_nothing
