@@ -5,7 +5,7 @@
 
 #include "formats/bst1.h"
 
-enum { PIECE = 1 << 17 };
+enum { PIECE = 1 << 17, MAX_RATIO = 1032 }; /* the most that deflate can achieve */
 
 static gzFile open_from_start(int fd)
 {
@@ -51,20 +51,35 @@ static bool sound(gzFile in, const char *path, lam_err *err)
 					code == Z_BUF_ERROR ? "cut short" : "damaged");
 }
 
-static bool copy_records(gzFile in, int fd, const char *path, lam_err *err)
+static bool check_claim(const lam_file *file, size_t records, size_t size, lam_err *err)
 {
-	uint8_t piece[PIECE];
-	for (size_t got; (got = take_header(in, piece));) {
+	if (records > LAM_MAX_TENSORS)
+		return lam_fail(err, "%s: more than %d tensors", file->path, LAM_MAX_TENSORS);
+	return size / MAX_RATIO <= file->size ||
+	       lam_fail(err, "%s: cut short: its %zu bytes cannot inflate to %zu", file->path,
+			file->size, size);
+}
+
+static bool copy_records(gzFile in, int fd, const lam_file *file, lam_err *err)
+{
+	uint8_t piece[PIECE + LAM_BST1_MAX_HEADER]; /* small records are gathered */
+	size_t held = 0, records = 0;
+	for (size_t got; (got = take_header(in, piece + held));) {
 		lam_tensor record;
-		if (!sound(in, path, err) || !lam_bst1_parse(piece, got, path, &record, err))
+		if (!sound(in, file->path, err) ||
+		    !lam_bst1_parse(piece + held, got, file->path, &record, err) ||
+		    !check_claim(file, ++records, record.count * record.type->bytes, err))
 			return false;
 		for (size_t left = record.count * record.type->bytes; got; left -= got) {
-			if (!lam_write(fd, "temporary file", piece, got, err))
-				return false;
-			got = take(in, piece, LAM_MIN(left, PIECE));
+			if ((held += got) >= PIECE) {
+				if (!lam_write(fd, "temporary file", piece, held, err))
+					return false;
+				held = 0;
+			}
+			got = take(in, piece + held, LAM_MIN(left, PIECE - held));
 		}
 	}
-	return sound(in, path, err);
+	return sound(in, file->path, err) && lam_write(fd, "temporary file", piece, held, err);
 }
 
 lam_file *lam_bst1_inflate(const lam_file *file, lam_err *err)
@@ -76,7 +91,7 @@ lam_file *lam_bst1_inflate(const lam_file *file, lam_err *err)
 	}
 	gzbuffer(in, PIECE / 2);
 	int fd = lam_temporary(err);
-	bool ok = fd >= 0 && copy_records(in, fd, file->path, err);
+	bool ok = fd >= 0 && copy_records(in, fd, file, err);
 	gzclose(in);
 	if (!ok && fd >= 0)
 		close(fd);

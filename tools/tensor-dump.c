@@ -30,6 +30,8 @@ static size_t choose(const lam_source *source, const char *name, const char *sli
 			lam_cli_die(&err);
 		count++;
 	}
+	for (size_t i = 0; !exact && i < source->passed_over.count; i++)
+		lam_cli_note("%s: left out %s", source->path, source->passed_over.items[i]);
 	if (name && count == 0)
 		lam_cli_usage("%s: no tensor matches %s; leave NAME out to list them", source->path,
 			      name);
@@ -110,8 +112,6 @@ int main(int argc, char **argv)
 	lam_source *source = !tap || lam_tap(&err) ? lam_source_open(path, &err) : NULL;
 	if (!source || !lam_source_spare(source, output, &err))
 		lam_cli_die(&err);
-	for (size_t i = 0; !name && i < source->passed_over.count; i++)
-		lam_cli_note("%s: left out %s", source->path, source->passed_over.items[i]);
 
 	lam_view *views = lam_alloc(source->count, sizeof *views);
 	report.source = source;

@@ -1,4 +1,5 @@
 /* store.c: a Zarr folder as a source. Its arrays are named by their paths within it. */
+#include <errno.h>
 #include <unistd.h>
 
 #include "formats/folder.h"
@@ -12,7 +13,7 @@ static const char *metadata_in(const char *folder, lam_arena *arena)
 	static const char *const names[] = { "zarr.json", ".zarray", ".zgroup" };
 	for (size_t i = 0; i < LAM_COUNT(names); i++) {
 		const char *path = lam_arena_format(arena, "%s/%s", folder, names[i]);
-		if (access(path, F_OK) == 0)
+		if (access(path, F_OK) == 0 || errno == EACCES) /* which reading it will report */
 			return path;
 	}
 	return NULL;

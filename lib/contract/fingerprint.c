@@ -2,6 +2,7 @@
 #include <math.h>
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
+#include <unistd.h>
 
 #include "contract/contract.h"
 #include "formats/folder.h"
@@ -42,6 +43,8 @@ static bool digest_file(const char *path, lam_sha256 *out, lam_err *err)
 /* A folder's is the digest of a line for each entry, as sha256sum prints them. */
 static bool digest_folder(const char *path, lam_sha256 *out, lam_err *err)
 {
+	if (access(path, R_OK))
+		return lam_fail_errno(err, path);
 	struct sha256_ctx state;
 	sha256_init(&state);
 	lam_arena arena = { 0 };

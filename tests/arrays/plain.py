@@ -40,7 +40,7 @@ def read_npy():
 
 
 def read_bst1():
-    arrays = [random(dtype, 2, 3) for dtype in ("f4", "f2", "u4", "i8")] + [random("f4")]
+    arrays = [random(dtype, 2, 3) for dtype in ("f4", "f2", "u4", "i8")] + [random("f4", 70_000), random("f4")]
     records = b"".join(map(bst1, arrays))
     for data in (records, gzip.compress(records)):
         Path("all").write_bytes(data)
@@ -54,6 +54,8 @@ def read_bst1():
     holds("folder", {"a": half.astype("f4"), "b": arrays[0]})
     for cause, data in [
         ("cut short", records[:-1]),
+        ("cannot inflate", gzip.compress(b"BST1\1" + struct.pack("<QB", 2**40, 0))),
+        ("more than 1048576", gzip.compress(bst1(arrays[-1]) * (2**20 + 1), 1)),
         ("rank 200", b"BST1\xc8"),
         ("too large", b"BST1\2" + struct.pack("<QQB", 2**40, 2**40, 0)),
         ("not a BST1 record", gzip.compress(records + bytes(1 << 24))),
