@@ -182,7 +182,7 @@ static void print_map(const lam_report *report, FILE *out)
 static void print_plot(const lam_report *report, FILE *out)
 {
 	fprintf(out, "<h2>Error against depth</h2><svg viewBox=\"-44 -8 %d %d\" role=img>",
-		PLOT_WIDTH + 56, PLOT_HEIGHT + 28);
+		PLOT_WIDTH + 68, PLOT_HEIGHT + 28);
 	for (int decade = 0; decade <= DECADES; decade += 2) {
 		int y = decade * PLOT_HEIGHT / DECADES;
 		fprintf(out, "<path d=\"M0 %dH%d\" stroke=#e4e7eb /><text x=-42 y=%d>%.0e</text>",
