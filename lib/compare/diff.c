@@ -15,7 +15,7 @@ enum { SLAB = 1 << 15, MAX_SPREAD = 1 << 20 }; /* values; two slabs stay in the 
 #define LEAST_GRADIENT 1e-2
 
 typedef struct {
-	float slabs[2][SLAB];
+	_Alignas(64) float slabs[2][SLAB];
 	bool failed;
 	lam_err err;
 } worker;
@@ -78,13 +78,14 @@ static bool measure_all(job *j, const lam_trace traces[2], lam_err *err)
 {
 	bool share = threads_may_share(traces[0].source) && threads_may_share(traces[1].source);
 	lam_pool *pool = lam_pool_start(share ? 0 : 1);
-	j->workers = lam_alloc((size_t)lam_pool_size(pool), sizeof *j->workers);
+	lam_pages room = { 0 };
+	j->workers = lam_pages_reserve(&room, (size_t)lam_pool_size(pool) * sizeof *j->workers);
 	lam_pool_run(pool, j->pairs.count, measure, j);
 	bool ok = true;
 	for (int i = 0; ok && i < lam_pool_size(pool); i++)
 		if (j->workers[i].failed)
 			ok = lam_fail(err, "%s", j->workers[i].err.text);
-	free(j->workers);
+	lam_pages_free(&room);
 	lam_pool_stop(pool);
 	return ok;
 }

@@ -13,9 +13,9 @@
 
 /* clang-format off */
 #define LABELS(X) \
-	X(tokens) X(input) X(attn_norm) X(q) X(k) X(v) X(q_norm) X(k_norm) X(v_norm) X(q_rope) \
-	X(k_rope) X(attn_mix) X(attn_out) X(attn_post_norm) X(attn_residual) X(ffn_norm) X(ffn_gate) \
-	X(ffn_up) X(ffn_act) X(router_logits) X(router_weights) X(ffn_out) X(moe_out) \
+	X(tokens) X(input) X(ple_input) X(attn_norm) X(q) X(k) X(v) X(q_norm) X(k_norm) X(v_norm) \
+	X(q_rope) X(k_rope) X(attn_mix) X(attn_out) X(attn_post_norm) X(attn_residual) X(ffn_norm) \
+	X(ffn_gate) X(ffn_up) X(ffn_act) X(router_logits) X(router_weights) X(ffn_out) X(moe_out) \
 	X(ffn_post_norm) X(ple_out) X(output) X(final_norm) X(logits)
 #define NUMBER(name) L_##name,
 #define NAME(name) #name,
@@ -63,6 +63,7 @@ static const struct {
 	{ "Kcur_pos", GGML_OP_ROPE, L_k_rope },
 	{ "ffn_moe_out", GGML_OP_NONE, L_moe_out },
 	{ "l_out", GGML_OP_NONE, L_output },
+	{ "inp_per_layer", GGML_OP_NONE, L_ple_input },
 	{ "ffn_moe_weighted", GGML_OP_MUL, L_router_weights },
 };
 

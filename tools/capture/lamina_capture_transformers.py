@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 HEAD = 999
 ORDER = re.findall(
     r"\w+",
-    """tokens input attn_norm q k v q_norm k_norm v_norm q_rope k_rope attn_mix attn_out
+    """tokens input ple_input attn_norm q k v q_norm k_norm v_norm q_rope k_rope attn_mix attn_out
     attn_post_norm attn_residual ffn_norm ffn_gate ffn_up ffn_act router_logits router_weights
     ffn_out moe_out ffn_post_norm ffn_residual ple_out output final_norm logits""",
 )
@@ -63,9 +63,15 @@ class Dump:
         self.folder, self.position, self.tokens = folder, 0, 0
         self.files: list[tuple[Path, int, tuple[int, ...]]] = []
         folder.mkdir(parents=True, exist_ok=True)
-        for path in folder.iterdir():
-            if re.fullmatch(r"step\d+_layer\d+_.+\.bin(\.gz)?", path.name):
-                path.unlink()
+        old = [
+            p for p in folder.iterdir() if re.fullmatch(r"step\d+_layer\d+_.+\.bin(\.gz)?", p.name)
+        ]
+        for path in old:
+            with open(path, "rb") as file:
+                if not file.read(4).startswith((b"BST1", b"\x1f\x8b")) and file.tell():
+                    raise Trouble(f"{path}: is not BST1, and will not be replaced")
+        for path in old:
+            path.unlink()
 
     @staticmethod
     def header(shape: tuple[int, ...]) -> bytes:
@@ -180,6 +186,14 @@ def watch_model(dump: Dump, model: Module, implementation: str) -> None:
     for layer, block in enumerate(blocks):
         watch_layer(dump, block, layer)
     watch_attention(dump, model, blocks, implementation)
+    if project := getattr(model.get_decoder(), "project_per_layer_inputs", None):
+
+        def project_and_record(*args: Any, **named: Any) -> Any:
+            result = project(*args, **named)
+            dump.record(0, "ple_input", result)
+            return result
+
+        model.get_decoder().project_per_layer_inputs = project_and_record
     if model.get_output_embeddings() is not None:
         dump.watch(model.get_output_embeddings(), HEAD, "final_norm", None)
 
@@ -253,8 +267,8 @@ def capture(options: argparse.Namespace, steps: list[tuple[int, list[int]]]) -> 
         model.to(options.device)
     except Exception as error:
         raise Trouble(f"{path}: transformers cannot load it: {error}") from error
-    if loading["missing_keys"]:
-        raise Trouble(f"{path}: has no tensor {min(loading['missing_keys'])}")
+    if missing := [k for k in loading["missing_keys"] if not re.search("vision|audio|modal", k)]:
+        raise Trouble(f"{path}: has no tensor {min(missing)}")
     largest = max(i for _, ids in steps for i in ids)
     if largest >= model.get_input_embeddings().num_embeddings:
         raise Trouble(f"standard input: the model has no token {largest}")
@@ -271,7 +285,8 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
             raise Trouble(f"{message} (see --help)")
 
     summary = "run lines of token ids through transformers, and dump its tensors"
-    parser = Parser("lamina-capture-transformers", description=summary, allow_abbrev=False)
+    usage = f"%(prog)s [OPTION...] MODEL --dump DIR\n{summary}"
+    parser = Parser("lamina-capture-transformers", usage, allow_abbrev=False)
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="a Hugging Face folder, or a GGUF")
     add("--dump", metavar="DIR", type=Path, required=True, help="the folder to write")
@@ -303,7 +318,7 @@ def main(arguments: list[str] | None = None) -> int:
         return 0
     except ImportError as error:
         message = f"needs torch and transformers, which {sys.executable} lacks: {error}"
-    except (Trouble, OSError, RuntimeError, IndexError) as error:
+    except (Trouble, OSError, KeyError, RuntimeError, IndexError) as error:
         message = str(error)
     print("lamina-capture-transformers:", message.partition("\n")[0], file=sys.stderr)
     return 2

@@ -131,7 +131,8 @@ static bool explains(const lam_replay *r, const lam_check *c, lam_score after, d
 {
 	lam_score before = lam_check_score(r, c, c->errors, r->rows);
 	return after.worst <= c->goal &&
-	       (gain * after.rms < before.rms || gain * after.worst < before.worst);
+	       (gain * after.rms < before.rms ||
+		(gain * after.worst < before.worst && before.worst > c->tolerance / 2));
 }
 
 static void adopt(lam_replay *r, lam_check *c, lam_theory theory)
