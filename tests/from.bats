@@ -27,6 +27,18 @@ setup() {
 	layer-run "$model" --layers 3: --from b --logits all | cmp - want
 }
 
+@test "shared keys and each layer's own embedding go from dump to dump too, also a second time" {
+	model=$TINY/gemma4-edge.gguf
+	layers=$(layer-run "$model" --count-layers)
+	for lines in 50 60; do
+		xargs -n "$lines" <"$TINY/ids" | layer-run "$model" --layers :1 --dump 1 >/dev/null
+		for ((at = 1; at < layers - 1; at++)); do
+			layer-run "$model" --layers $at:$((at + 1)) --from $at --dump $((at + 1)) >/dev/null
+		done
+		layer-run "$model" --layers $at: --from $at | cmp - <(layer-run "$model" <"$TINY/ids")
+	done
+}
+
 @test "an edited hidden state is run on, and not mistaken for the old one in the cache" {
 	layer-run "$model" --layers 2: --from d --cache c >before
 	input=(d/*layer002_*input.bin)

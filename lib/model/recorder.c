@@ -95,6 +95,18 @@ static bool put_tokens(const lam_recorder *r, const lam_step *step, lam_err *err
 	return ok;
 }
 
+/* A stage that starts from a dump passes on what later ones read of the layers before it. */
+static bool put_inherited(lam_recorder *r, const lam_stage *s, const lam_step *step, lam_err *err)
+{
+	for (size_t n = 0; s->embedded && n < s->plan.first; n++) {
+		const lam_node *node = &s->model->nodes[n];
+		if (lam_plan_crosses(&s->plan, n, s->plan.end) && wants(r, node) &&
+		    !see(r, node, step, lam_stage_rows(s, node, step, step->tokens), err))
+			return false;
+	}
+	return true;
+}
+
 /* The hidden state that goes into a layer, while a stage that borders there holds it. */
 static lam_str state_before(const lam_stage *stage, int layer, const lam_step *step)
 {
@@ -109,7 +121,8 @@ bool lam_recorder_run(lam_recorder *r, lam_stage *stage, const lam_step *step, l
 	if (!r->dump)
 		return lam_stage_run(stage, step, err);
 	if (!lam_dump_step(r->dump, step->position, state_before(stage, stage->first, step), err) ||
-	    ((stage->first == 0 || stage->embedded) && !put_tokens(r, step, err)))
+	    ((stage->first == 0 || stage->embedded) && !put_tokens(r, step, err)) ||
+	    !put_inherited(r, stage, step, err))
 		return false;
 	if (!lam_stage_run(stage, step, err)) {
 		lam_err ignored; /* the dump shows where a NaN came from */
