@@ -1,4 +1,5 @@
 # layer-run --from: stages that meet on disk.
+# shellcheck disable=SC2030,SC2031 # each test has its own model
 load common
 
 setup() {
