@@ -47,7 +47,7 @@ finds_all() {
 @test "--key prints one value as it is" {
 	same "$(gguf-inspect "$FILES/keys.gguf" --key one.string)" $'naïve\n\ttext'
 	same "$(gguf-inspect "$FILES/keys.gguf" --key one.f32)" 1e-05
-	same "$(gguf-inspect "$FILES/keys.gguf" --key one.u64)" 9223372036854775807
+	same "$(gguf-inspect "$FILES/keys.gguf" --key one.u64)" 18446744073709551615
 	same "$(gguf-inspect "$FILES/keys.gguf" --key many.i8)" $'-128\n0'
 	same "$(gguf-inspect "$FILES/keys.gguf" --key many.bool)" $'true\nfalse'
 	same "$(gguf-inspect "$FILES/keys.gguf" --key one.string --json)" '"naïve\n\ttext"'
@@ -87,6 +87,7 @@ finds_all() {
 @test "--check lists truncation, overlap and misalignment as findings" {
 	head -c -100 "$TINY/llama.gguf" >cut.gguf
 	refuses "cut short" gguf-inspect cut.gguf
+	contains "$output" "does not run it: cut short"
 	run -1 gguf-inspect --check cut.gguf
 	contains "$output" "damaged: cut short"
 	"$PYTHON" -c 'from containers.damaged import *

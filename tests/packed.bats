@@ -76,6 +76,17 @@ for e in read_manifest(sys.argv[1])["contents"]: print(e.get("type"), e["name"],
 	done
 }
 
+@test "a tensor that the model does not use is kept, except by --quant" {
+	cp -r "$TINY/gpt2" masked
+	"$PYTHON" -c 'import numpy, safetensors.numpy as s
+path = "masked/model.safetensors"
+s.save_file(s.load_file(path) | {"mask": numpy.tri(4, dtype=bool)}, path)'
+	tet-pack masked -o m.tet
+	cmp <(tensor-dump m.tet mask --to npy) <(tensor-dump masked mask --to npy)
+	tet-pack masked --quant q8_0 -o m.tet
+	refuses mask tensor-dump m.tet mask
+}
+
 @test "the file is the same for any threads and kernels, and by way of a packed model" {
 	tet-pack "$TINY/llama-bf16" --quant q4_k_m --threads 7 -o want.tet
 	LAM_ISA=scalar tet-pack "$TINY/llama-bf16" --quant q4_k_m --threads 1 -o got.tet

@@ -4,12 +4,6 @@
 #include "base/cli.h"
 #include "inspect/inspect.h"
 
-static void print_json(json_t *report)
-{
-	lam_json_print(stdout, report);
-	json_decref(report);
-}
-
 static void show_key(const lam_source *source, const char *key, bool json)
 {
 	const lam_gguf_value *value = source->gguf ? lam_gguf_find(source->gguf, key) : NULL;
@@ -18,20 +12,12 @@ static void show_key(const lam_source *source, const char *key, bool json)
 		lam_err_set(&err, "%s: has no key %s; --metadata lists them", source->path, key);
 		lam_cli_die(&err);
 	}
-	if (json)
-		print_json(lam_inspect_value(value));
-	else
+	if (json) {
+		lam_print_value_json(stdout, value);
+		putchar('\n');
+	} else {
 		lam_print_value(stdout, value, isatty(STDOUT_FILENO));
-}
-
-static void show_json(const lam_subject *subject, bool metadata, bool tensors)
-{
-	json_t *report = lam_inspect_summary(subject);
-	if (metadata || !tensors)
-		json_object_set_new(report, "metadata", lam_inspect_metadata(subject->source));
-	if (tensors || !metadata)
-		json_object_set_new(report, "tensors", lam_inspect_tensors(subject->source));
-	print_json(report);
+	}
 }
 
 static void show_text(const lam_subject *subject, bool metadata, bool tensors)
@@ -52,7 +38,7 @@ static int judge(const lam_subject *subject, bool check, const char *against, bo
 	lam_err err;
 	lam_subject reference = { 0 };
 	json_t *verdict = lam_verdict_start(subject);
-	if (against && !lam_subject_open(&reference, against, false, &err))
+	if (against && !lam_subject_open(&reference, against, &err))
 		lam_cli_die(&err);
 	lam_inspect_structure(subject, verdict);
 	if ((check && !lam_inspect_check(subject, verdict, &err)) ||
@@ -88,14 +74,18 @@ int main(int argc, char **argv)
 	lam_err err;
 	lam_subject subject;
 	int status = LAM_EXIT_OK;
-	if (!lam_subject_open(&subject, path, check, &err))
+	if (!lam_subject_open(&subject, path, &err))
 		lam_cli_die(&err);
 	if (judging)
 		status = judge(&subject, check, against, json);
 	else if (key)
 		show_key(subject.source, key, json);
+	else if (json)
+		lam_print_json(stdout, &subject, metadata || !tensors, tensors || !metadata);
 	else
-		(json ? show_json : show_text)(&subject, metadata, tensors);
+		show_text(&subject, metadata, tensors);
+	if (!judging && !lam_subject_intact(&subject, &err))
+		lam_cli_die(&err);
 	lam_subject_close(&subject);
 	return lam_cli_finish(status);
 }

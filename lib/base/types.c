@@ -13,14 +13,25 @@ static float from_e4m3(uint8_t byte)
 	return (byte & 0x7f) == 0x7f ? NAN : lam_from_f16(half) * 0x1p8f;
 }
 
+/* Compilers vectorize a loop of fixed length even at -O2. */
+enum { RUN = 16 };
+
+#define DECODE_AT(index, ctype, convert)                                                           \
+	do {                                                                                       \
+		ctype value;                                                                       \
+		memcpy(&value, (const char *)data + (index) * sizeof value, sizeof value);         \
+		out[index] = convert(value);                                                       \
+	} while (0)
+
 #define DECODER(name, ctype, convert)                                                              \
 	static void decode_##name(const void *restrict data, size_t count, float *restrict out)    \
 	{                                                                                          \
-		for (size_t i = 0; i < count; i++) {                                               \
-			ctype value;                                                               \
-			memcpy(&value, (const char *)data + i * sizeof value, sizeof value);       \
-			out[i] = convert(value);                                                   \
-		}                                                                                  \
+		size_t at = 0;                                                                     \
+		for (; count - at >= RUN; at += RUN)                                               \
+			for (size_t i = 0; i < RUN; i++)                                           \
+				DECODE_AT(at + i, ctype, convert);                                 \
+		for (; at < count; at++)                                                           \
+			DECODE_AT(at, ctype, convert);                                             \
 	}
 
 DECODER(f64, double, (float))

@@ -1,7 +1,8 @@
 /* inspect.h: what a model file holds, and whether it is sound.
  *
- * Each report is first a JSON object, whose keys gguf-inspect(1) defines; text is printed from
- * that, so the two forms cannot disagree. The caller releases reports with json_decref. */
+ * A summary or a verdict is first a JSON object, whose keys gguf-inspect(1) defines; text is
+ * printed from that, so the two forms cannot disagree. The caller releases reports with
+ * json_decref. */
 #pragma once
 
 #include "formats/gguf.h"
@@ -13,28 +14,31 @@ typedef struct {
 	lam_source *source;
 	lam_model *model;
 	lam_err undescribed; /* why there is no model */
-	lam_lines damage;    /* if it was surveyed */
+	lam_lines damage;
 } lam_subject;
 
-/* With `survey` it also opens a file whose tensors are cut short or misplaced. */
-bool lam_subject_open(lam_subject *subject, const char *path, bool survey, lam_err *err);
+/* Also opens a file whose tensors are cut short or misplaced, and lists that as its `damage`. */
+bool lam_subject_open(lam_subject *subject, const char *path, lam_err *err);
 void lam_subject_close(lam_subject *subject); /* takes a zeroed one */
+
+/* Fails with the first damage, if there is any. */
+bool lam_subject_intact(const lam_subject *subject, lam_err *err);
 
 /* An error's text, less the subject's path at its start. */
 const char *lam_subject_cause(const lam_subject *subject, const lam_err *err);
 
 /* These touch no weights. */
 json_t *lam_inspect_summary(const lam_subject *subject);
-json_t *lam_inspect_metadata(const lam_source *source);
-json_t *lam_inspect_tensors(const lam_source *source);
-json_t *lam_inspect_value(const lam_gguf_value *value);
-
 void lam_print_summary(FILE *out, const json_t *summary);
 void lam_print_metadata(FILE *out, const lam_source *source);
 void lam_print_tensors(FILE *out, const lam_source *source);
 
+/* The summary, and those of the two lists that are asked for. */
+void lam_print_json(FILE *out, const lam_subject *subject, bool metadata, bool tensors);
+
 /* An item a line. Strings come byte for byte, except that on a `terminal` they stay text. */
 void lam_print_value(FILE *out, const lam_gguf_value *value, bool terminal);
+void lam_print_value_json(FILE *out, const lam_gguf_value *value); /* with no newline */
 
 /* A verdict is a report of findings, which are faults, and of notes, which are not. */
 json_t *lam_verdict_start(const lam_subject *subject);

@@ -1,72 +1,11 @@
-/* listing.c: all the metadata and all the tensors, as JSON or as text. */
+/* listing.c: all the metadata and all the tensors, as text or as JSON. A header can be
+ * large, so JSON too is printed item by item. */
 #include <inttypes.h>
 
 #include "inspect/inspect.h"
 #include "show/number.h"
 
 enum { ITEMS_SHOWN = 8, KEY_COLUMN = 42 };
-
-static json_t *json_of_number(const lam_gguf_value *v, size_t i)
-{
-	const lam_type *type = lam_gguf_item_type(v->type);
-	double number = lam_gguf_number(v, i);
-	json_int_t exact;
-	if (v->type == LAM_GGUF_BOOL)
-		return json_boolean(number != 0);
-	if (type->kind == LAM_FLOAT)
-		return lam_json_real(number);
-	if (type->bytes < sizeof exact)
-		return json_integer((json_int_t)number);
-	memcpy(&exact, v->items + i * sizeof exact, sizeof exact);
-	return exact < 0 && type->kind == LAM_UNSIGNED ? json_real(number) : json_integer(exact);
-}
-
-json_t *lam_inspect_value(const lam_gguf_value *v)
-{
-	json_t *items = v->is_array ? json_array() : NULL;
-	const uint8_t *cursor = v->items;
-	for (size_t i = 0; i < v->count; i++) {
-		json_t *item = v->type == LAM_GGUF_STRING
-				       ? lam_json_string(lam_gguf_next_string(&cursor))
-				       : json_of_number(v, i);
-		if (!v->is_array)
-			return item;
-		json_array_append_new(items, item);
-	}
-	return items;
-}
-
-json_t *lam_inspect_metadata(const lam_source *source)
-{
-	json_t *all = json_object();
-	for (size_t i = 0; source->gguf && i < source->gguf->count; i++) {
-		char *key = lam_str_escape(source->gguf->values[i].key);
-		json_object_set_new(all, key, lam_inspect_value(&source->gguf->values[i]));
-		free(key);
-	}
-	return all;
-}
-
-json_t *lam_inspect_tensors(const lam_source *source)
-{
-	json_t *all = json_array();
-	for (size_t i = 0; i < source->count; i++) {
-		const lam_tensor *t = &source->tensors[i];
-		json_t *shape = json_array();
-		for (int axis = 0; axis < t->rank; axis++)
-			json_array_append_new(shape, json_integer((json_int_t)t->shape[axis]));
-		json_array_append_new(
-			all,
-			json_pack("{sosssosIsoso}", "name", lam_json_string(lam_str_of(t->name)),
-				  "type", t->type->name, "shape", shape, "bytes",
-				  (json_int_t)lam_tensor_size(t), "file",
-				  t->data ? lam_json_string(lam_str_of(t->file->path))
-					  : json_null(),
-				  "offset",
-				  t->data ? json_integer((json_int_t)t->offset) : json_null()));
-	}
-	return all;
-}
 
 static void print_number(FILE *out, const lam_gguf_value *v, size_t i)
 {
@@ -154,4 +93,78 @@ void lam_print_tensors(FILE *out, const lam_source *source)
 			fprintf(out, " at %" PRIu64, t->offset);
 		fputc('\n', out);
 	}
+}
+
+/* Takes the value over. */
+static void dump(FILE *out, json_t *value)
+{
+	json_dumpf(value, out, JSON_ENCODE_ANY);
+	json_decref(value);
+}
+
+void lam_print_value_json(FILE *out, const lam_gguf_value *v)
+{
+	const uint8_t *cursor = v->items;
+	fputs(v->is_array ? "[" : "", out);
+	for (size_t i = 0; i < v->count; i++) {
+		fputs(i ? ", " : "", out);
+		if (v->type == LAM_GGUF_STRING)
+			dump(out, lam_json_string(lam_gguf_next_string(&cursor)));
+		else if (lam_gguf_item_type(v->type)->kind == LAM_FLOAT)
+			dump(out, lam_json_real(lam_gguf_number(v, i)));
+		else
+			print_number(out, v, i);
+	}
+	fputs(v->is_array ? "]" : "", out);
+}
+
+static void print_metadata_json(FILE *out, const lam_gguf *gguf)
+{
+	fputs(",\n  \"metadata\": {", out);
+	for (size_t i = 0; gguf && i < gguf->count; i++) {
+		fputs(i ? ",\n    " : "\n    ", out);
+		dump(out, lam_json_string(gguf->values[i].key));
+		fputs(": ", out);
+		lam_print_value_json(out, &gguf->values[i]);
+	}
+	fputs("\n  }", out);
+}
+
+static json_t *json_of_tensor(const lam_tensor *t)
+{
+	json_t *shape = json_array();
+	for (int axis = 0; axis < t->rank; axis++)
+		json_array_append_new(shape, json_integer((json_int_t)t->shape[axis]));
+	return json_pack("{so ss so sI so so}", "name", lam_json_string(lam_str_of(t->name)),
+			 "type", t->type->name, "shape", shape, "bytes",
+			 (json_int_t)lam_tensor_size(t), "file",
+			 t->data ? lam_json_string(lam_str_of(t->file->path)) : json_null(),
+			 "offset", t->data ? json_integer((json_int_t)t->offset) : json_null());
+}
+
+static void print_tensors_json(FILE *out, const lam_source *source)
+{
+	fputs(",\n  \"tensors\": [", out);
+	for (size_t i = 0; i < source->count; i++) {
+		fputs(i ? ",\n    " : "\n    ", out);
+		dump(out, json_of_tensor(&source->tensors[i]));
+	}
+	fputs("\n  ]", out);
+}
+
+void lam_print_json(FILE *out, const lam_subject *subject, bool metadata, bool tensors)
+{
+	json_t *summary = lam_inspect_summary(subject), *value;
+	const char *key, *before = "{";
+	json_object_foreach (summary, key, value) {
+		fprintf(out, "%s\n  \"%s\": ", before, key);
+		dump(out, json_incref(value));
+		before = ",";
+	}
+	json_decref(summary);
+	if (metadata)
+		print_metadata_json(out, subject->source->gguf);
+	if (tensors)
+		print_tensors_json(out, subject->source);
+	fputs("\n}\n", out);
 }

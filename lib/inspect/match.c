@@ -43,6 +43,7 @@ static double distance(const float *a, const float *b, float scale, size_t count
 {
 	float slots[SLOTS] = { 0 };
 	for (size_t at = 0; at < count; at += SLOTS)
+#pragma GCC unroll 16
 		for (size_t i = 0; i < SLOTS; i++) {
 			float difference = a[at + i] - scale * b[at + i];
 			slots[i] += difference * difference;

@@ -102,6 +102,20 @@ static void compare_models(const lam_model *a, const lam_model *b, json_t *verdi
 	}
 }
 
+static bool same_text(lam_str a, lam_str b)
+{
+	return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+
+/* Numbers may have different types. */
+static bool same_items(const lam_gguf_value *a, const lam_gguf_value *b)
+{
+	size_t i = 0;
+	while (i < a->count && agree(lam_gguf_number(a, i), lam_gguf_number(b, i)))
+		i++;
+	return i == a->count ? a->count == b->count : same_text(a->record, b->record);
+}
+
 /* Without a model, the keys that start with the architecture's name are its settings. */
 static void compare_keys(const lam_source *a, const lam_source *b, bool reversed, json_t *verdict)
 {
@@ -112,17 +126,15 @@ static void compare_keys(const lam_source *a, const lam_source *b, bool reversed
 			continue;
 		char *key = lam_str_escape(v->key);
 		const lam_gguf_value *other = lam_gguf_find(b->gguf, key);
-		json_t *got = lam_inspect_value(v), *want = other ? lam_inspect_value(other) : NULL;
+		double got = lam_gguf_number(v, 0), want = lam_gguf_number(other, 0);
 		if (!other)
 			lam_verdict_add(verdict, "setting", NULL, "%s is %s", key,
 					reversed ? "missing" : "not in the reference");
-		else if (!reversed && !json_equal(got, want) && json_is_number(got))
-			differs(verdict, key, 0, json_number_value(got), json_number_value(want));
-		else if (!reversed && !json_equal(got, want))
+		else if (!reversed && !isnan(got + want) && !agree(got, want))
+			differs(verdict, key, 0, got, want);
+		else if (!reversed && !same_items(v, other))
 			lam_verdict_add(verdict, "setting", NULL, "%s differs from the reference's",
 					key);
-		json_decref(got);
-		json_decref(want);
 		free(key);
 	}
 }
@@ -134,9 +146,7 @@ static void compare_tokens(const lam_vocab *a, const lam_vocab *b, json_t *verdi
 	int32_t first = 0;
 	for (int32_t id = 0; (size_t)id < count; id++) {
 		lam_str got = lam_vocab_spelling(a, id), want = lam_vocab_spelling(b, id);
-		bool same = got.size == want.size &&
-			    !(got.size && memcmp(got.data, want.data, got.size) != 0);
-		if (got.size && want.size && !same && !differing++)
+		if (got.size && want.size && !same_text(got, want) && !differing++)
 			first = id;
 	}
 	if (differing)

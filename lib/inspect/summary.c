@@ -135,7 +135,8 @@ static bool add_tokenizer(json_t *summary, lam_source *source, lam_err *err)
 static void add_support(json_t *summary, const lam_subject *subject)
 {
 	lam_err err = subject->undescribed, text_err;
-	bool runs = subject->model && lam_source_need_tensors(subject->source, &err) &&
+	bool runs = lam_subject_intact(subject, &err) && subject->model &&
+		    lam_source_need_tensors(subject->source, &err) &&
 		    lam_model_runs(subject->model, &err);
 	bool reads_text = add_tokenizer(summary, subject->source, &text_err);
 	const char *reason = lam_subject_cause(subject, runs ? &text_err : &err);

@@ -40,6 +40,12 @@ const lam_type *lam_pack_type(int quant, const lam_model *model, const lam_node 
 	lam_type_id id = is_head(model, w)		? mix->head
 			 : is_sensitive(model, node, w) ? mix->sensitive
 							: mix->usual;
+	/* With eight experts attention is a small share, and worth its bits. */
+	if (node->settings->experts == 8 &&
+	    (strstr(w->role, ".attn_k.") || strstr(w->role, ".attn_v.")))
+		id = LAM_Q8_0;
+	if (node->settings->experts == 8 && strstr(w->role, ".attn_output.") && id == LAM_Q4_K)
+		id = LAM_Q6_K;
 	/* Where rows are no whole number of blocks, a smaller block that is no coarser. */
 	size_t cols = w->shape[w->rank - 1];
 	if (cols % lam_types[id].block)

@@ -18,6 +18,7 @@ static const char *const vocabulary_keys[] = { "tokenizer.ggml.tokens", "tokeniz
 					       "tokenizer.ggml.token_type" };
 
 typedef struct {
+	const lam_model *model;
 	lam_source *source;
 	int quant;
 	lam_arena arena;
@@ -28,40 +29,40 @@ typedef struct {
 	size_t companion_count;
 } packing;
 
-static bool plan_matrices(packing *p, const lam_model *model, lam_err *err)
+static bool plan_weight(packing *p, const lam_node *node, const lam_weight *w, lam_err *err)
 {
-	for (const lam_node *node = model->nodes; node < model->nodes + model->count; node++)
-		for (const lam_weight *w = node->weights; w != node->weights + node->weight_count;
-		     w++) {
-			const lam_tensor *t = w->tensor;
-			if (!t || w->rank < 2 || w->borrowed)
-				continue;
-			if (w->halved && w->shape[1] / 2 % LAM_PANEL_ROWS)
-				continue; /* its halves would share a panel */
-			const lam_type *type = lam_pack_type(p->quant, model, node, w);
-			if (type != t->type && t->type->kind != LAM_FLOAT)
-				return lam_fail(err,
-						"%s: tensor %s is already quantized, to %s; start "
-						"from the float weights, or pack without --quant",
-						p->source->path, t->name, t->type->name);
-			p->steps[t - p->source->tensors] =
-				(lam_pack_step){ t, type, .panels = true, w->transposed };
-		}
-	return true;
+	const lam_tensor *t = w->tensor;
+	bool halves_share_panel = w->halved && w->shape[1] / 2 % LAM_PANEL_ROWS;
+	bool panels = w->rank > 1 && !halves_share_panel;
+	const lam_type *type = panels ? lam_pack_type(p->quant, p->model, node, w) : t->type;
+	p->steps[t - p->source->tensors] = (lam_pack_step){ t, type, panels, w->transposed };
+	return type == t->type || t->type->kind == LAM_FLOAT ||
+	       lam_fail(err,
+			"%s: tensor %s is already quantized, to %s; start from the float weights, "
+			"or "
+			"pack without --quant",
+			p->source->path, t->name, t->type->name);
 }
 
-/* Tensors that the model has no use for are kept too, unless they are empty. */
-static bool plan(packing *p, const lam_model *model, lam_err *err)
+/* A folder may hold tensors that the model has no use for, such as masks or a vision tower. They
+ * are kept, unless the point is to make it smaller. */
+static bool plan(packing *p, lam_err *err)
 {
 	const lam_source *source = p->source;
 	p->steps = lam_arena_alloc(&p->arena, source->count, sizeof *p->steps);
-	if (!plan_matrices(p, model, err))
-		return false;
+	for (const lam_node *node = p->model->nodes; node < p->model->nodes + p->model->count;
+	     node++)
+		for (size_t i = 0; i < node->weight_count; i++) {
+			const lam_weight *w = &node->weights[i];
+			if (w->tensor && !w->borrowed && !plan_weight(p, node, w, err))
+				return false;
+		}
 	for (size_t i = 0; i < source->count; i++) {
 		const lam_tensor *t = &source->tensors[i];
-		if (t->count)
-			p->steps[p->count++] =
-				p->steps[i].from ? p->steps[i] : (lam_pack_step){ t, t->type };
+		if (p->steps[i].from)
+			p->steps[p->count++] = p->steps[i];
+		else if (t->count && (p->quant < 0 || source->gguf))
+			p->steps[p->count++] = (lam_pack_step){ t, t->type };
 	}
 	return true;
 }
@@ -125,8 +126,8 @@ static bool write_model(packing *p, const char *path, int threads, lam_err *err)
 
 bool lam_pack_model(const lam_model *model, const char *path, int quant, int threads, lam_err *err)
 {
-	packing p = { model->source, quant };
-	bool ok = lam_model_runs(model, err) && plan(&p, model, err) && add_companions(&p, err) &&
+	packing p = { model, model->source, quant };
+	bool ok = lam_model_runs(model, err) && plan(&p, err) && add_companions(&p, err) &&
 		  write_model(&p, path, threads, err);
 	lam_vocab_close(p.vocab);
 	lam_arena_free(&p.arena);

@@ -21,7 +21,7 @@ NUMBERS = {
     "i16": (Type.INT16, -32768),
     "u32": (Type.UINT32, 2**32 - 1),
     "i32": (Type.INT32, -(2**31)),
-    "u64": (Type.UINT64, 2**63 - 1),
+    "u64": (Type.UINT64, 2**64 - 1),
     "i64": (Type.INT64, -(2**63)),
     "f32": (Type.FLOAT32, 1e-5),
     "f64": (Type.FLOAT64, 0.1),

@@ -10,11 +10,14 @@
 
 #include "kernels/vec.h"
 
+enum { MAX_GROUP = 32 };
+
 /* Weights, and the codes that are open to them. */
 typedef struct {
 	const vf *x;
 	int count;
 	float lowest, highest;
+	const vf *stakes; /* what each one's error is multiplied by; or NULL */
 } group;
 
 /* A weight is scale * code - min. */
@@ -110,6 +113,7 @@ INLINE void try_grid(fit *best, group g, grid stored, grid unit)
 	UNROLLED (int i = 0; i < g.count; i++) {
 		vf x = g.lowest == 0 ? g.x[i] + min : g.x[i];
 		vf miss = vf_fma(nearest_code(g, x, inverse) - ROUNDER, -scale, x);
+		miss = g.stakes ? miss * g.stakes[i] : miss;
 		sums[i % 2] = vf_fma(miss, miss, sums[i % 2]);
 	}
 	vf error = sums[0] + sums[1];
@@ -133,9 +137,14 @@ INLINE vf fit_half_scale(group g)
 	return best.stored.scale;
 }
 
-/* The same as a signed byte, in multiples of `unit`. */
-INLINE vf fit_byte_scale(group g, vf peak, vf unit)
+/* The same as a signed byte, in multiples of `unit`. Heads get this type, and their large weights
+ * tend to meet large activations, so those weights' errors count for more. */
+INLINE vf fit_byte_scale(group g, vf unit)
 {
+	vf peak = peak_of(g), stakes[MAX_GROUP];
+	UNROLLED (int i = 0; i < g.count; i++)
+		stakes[i] = vf_fma(vf_abs(peak), vf_splat(0.125f), vf_abs(g.x[i]));
+	g.stakes = stakes;
 	vf spanning = vf_round(peak * inverse_or_zero(unit * g.lowest));
 	vf outward = vf_select(spanning < 0, vf_splat(-1), vf_splat(1));
 	fit best = no_fit();

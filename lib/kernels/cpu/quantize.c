@@ -117,7 +117,7 @@ static void quantize_q6_k(const vf *x, int runs, block_span *out)
 	vf unit = put_unit(out, offsetof(lam_q6_k, d), peak / (32 * LARGEST_SCALE));
 	for (int n = 0; n < runs * RUN / GROUP; n++) {
 		group g = { x + n * GROUP, GROUP, -32, 31 };
-		vf scale = fit_byte_scale(g, peak_of(g), unit);
+		vf scale = fit_byte_scale(g, unit);
 		vu codes[GROUP / 4];
 		encode(g, (grid){ scale * unit }, 32, codes);
 		put(out, offsetof(lam_q6_k, scales) + n, whole(scale) & 255);

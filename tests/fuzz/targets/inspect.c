@@ -7,8 +7,7 @@ static void report(const lam_subject *subject, FILE *out)
 {
 	lam_err err;
 	json_t *summary = lam_inspect_summary(subject), *verdict = lam_verdict_start(subject);
-	json_object_set_new(summary, "metadata", lam_inspect_metadata(subject->source));
-	json_object_set_new(summary, "tensors", lam_inspect_tensors(subject->source));
+	lam_print_json(out, subject, true, true);
 	lam_print_summary(out, summary);
 	lam_print_metadata(out, subject->source);
 	lam_print_tensors(out, subject->source);
@@ -26,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	lam_err err;
 	lam_subject subject;
 	FILE *out = fopen("/dev/null", "we");
-	if (lam_subject_open(&subject, fuzz_path(data, size), true, &err))
+	if (lam_subject_open(&subject, fuzz_path(data, size), &err))
 		report(&subject, out);
 	lam_subject_close(&subject);
 	fclose(out);
