@@ -114,7 +114,7 @@ static bool apply(lam_view *view, const subscript *subscripts, int count, lam_er
 
 bool lam_view_slice(lam_view *view, const char *slice, lam_err *err)
 {
-	subscript subscripts[LAM_MAX_RANK + 1];
+	subscript subscripts[LAM_MAX_RANK + 1] = { 0 };
 	int count = parse(slice, subscripts);
 	if (count < 0)
 		return lam_fail(err,

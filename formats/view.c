@@ -99,7 +99,7 @@ static bool read_spaced(const lam_view *view, size_t first, ptrdiff_t step, size
 static bool next_slab(const lam_view *view, size_t at, uint8_t *buffer, const void **values,
 		      size_t *count, lam_err *err)
 {
-	size_t run = view->as.shape[view->as.rank - 1];
+	size_t run = LAM_MAX(view->as.shape[view->as.rank - 1], 1);
 	ptrdiff_t step = view->stride[view->as.rank - 1];
 	if (step == 1 && view->as.type == view->of->type) {
 		if (!lam_tensor_peek(view->of, index_in_tensor(view, at), values, count, err))

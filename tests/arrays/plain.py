@@ -40,7 +40,10 @@ def read_npy():
 
 
 def read_bst1():
-    arrays = [random(dtype, 2, 3) for dtype in ("f4", "f2", "u4", "i8")] + [random("f4", 70_000), random("f4")]
+    arrays = [random(dtype, 2, 3) for dtype in ("f4", "f2", "u4", "i8")] + [
+        random("f4", 70_000),
+        random("f4"),
+    ]
     records = b"".join(map(bst1, arrays))
     for data in (records, gzip.compress(records)):
         Path("all").write_bytes(data)
