@@ -63,9 +63,8 @@ static void print_top(FILE *out, const char *name, const lam_top *top, bool shar
 		return;
 	fprintf(out, "  worst %s:", name);
 	for (size_t i = 0; i < LAM_MIN(top->count, (size_t)5); i++)
-		fprintf(out, shares ? "%s %zu (%.2g%%)" : "%s %zu (%.2g)", i ? "," : "",
-			top->items[i].index,
-			shares ? LAM_MIN(100 * top->items[i].value, 99) : top->items[i].value);
+		fprintf(out, shares ? "%s %zu (%.3g%%)" : "%s %zu (%.2g)", i ? "," : "",
+			top->items[i].index, top->items[i].value * (shares ? 100 : 1));
 	fputc('\n', out);
 }
 

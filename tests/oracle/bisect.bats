@@ -44,11 +44,15 @@ setup_file() {
 	done
 }
 
-@test "both captures follow a rewind, and agree with each other in every checkpoint" {
+# The first step has as many tokens as there are heads, so a tensor's shape does not tell them apart.
+@test "both captures follow a rewind, and agree with layer-run in every checkpoint" {
+	local name
 	printf '1 40 41 42\n43 ? 44 45\n@6 46\n47\n' >ids
-	layer-run "$TINY/llama" --exact --dump ours <ids >/dev/null
-	run -0 lamina bisect "$TINY/llama" --engine transformers --ids ids --against ours --dump theirs
-	contains "$output" "0 only in A, 0 only in B"
-	run -0 lamina bisect "$TINY/llama.gguf" --engine llama.cpp --ids ids --against theirs
-	contains "$output" "0 only in A, 0 only in B"
+	for name in llama gemma3; do
+		layer-run "$TINY/$name" --exact --dump ours <ids >/dev/null
+		run -0 lamina bisect "$TINY/$name" --engine transformers --ids ids --against ours
+		contains "$output" "0 only in A, 0 only in B"
+		run -0 lamina bisect "$TINY/$name.gguf" --engine llama.cpp --ids ids --against ours
+		contains "$output" "0 only in A, 0 only in B"
+	done
 }

@@ -240,7 +240,6 @@ def dump(path, folder, dtype="f32", plants=()):
 
 def diagnose(name, dtype="f32", plants=()):
     with tempfile.TemporaryDirectory() as folder:
-        folder = os.environ.get("KEEP", folder)
         dump(path_of(name), folder, dtype, plants)
         return dumps.report("--model", path_of(name), folder)
 
@@ -269,7 +268,9 @@ def right_engines(part):
     tiny = [line.split()[0] for line in Path(os.environ["TINY"], "index").read_text().splitlines()]
     for name in [*(n for n in tiny if "." not in n and n != "llama-short"), *real.REPOSITORIES]:
         for dtype in ("f32", "bf16") if re.search(part, name) else ():
-            yield f"{name} in {dtype}", dumps.fault(diagnose(name, dtype), [])
+            result = diagnose(name, dtype)
+            gaps = dtype == "f32" and "moe" not in name and result["counts"]["rows_not_compared"]
+            yield f"{name} in {dtype}", dumps.fault(result, []) or gaps
     in_gguf_order = [(lambda e: (permute(e, "qk"), adjacent_pairs(e)), None)]
     yield "GGUF's order", dumps.fault(diagnose("smollm2", "bf16", in_gguf_order), [])
 

@@ -1,7 +1,6 @@
 """python -m ports.planted SUITE...: plants mistakes in tiny models, and checks the diagnoses."""
 
 import os
-import re
 import sys
 import tempfile
 from pathlib import Path
@@ -26,17 +25,13 @@ def diagnose(name, plants, precision="f32", labels=None):
         for plant, port.layers in plants:
             plant(port)
         trace = {key: x for key, x in port.run().items() if not labels or key[1] in labels}
-        dumps.write_steps(os.environ.get("KEEP", dump), trace, STEPS)
-        return dumps.report("--model", path_of(name), os.environ.get("KEEP", dump))
+        dumps.write_steps(dump, trace, STEPS)
+        return dumps.report("--model", path_of(name), dump)
 
 
 def each_mistake(precision="f32", layer=None, labels=None):
     for name, m in MISTAKES.items():
-        if (
-            (m.subtle and precision != "f32")
-            or (m.local and labels)
-            or not re.search(os.environ.get("ONLY", ""), name)
-        ):
+        if (m.subtle and precision != "f32") or (m.local and labels):
             continue
         only = layer if m.layer is None else m.layer
         result = diagnose(m.model, [(m.plant, None if only is None else [only])], precision, labels)

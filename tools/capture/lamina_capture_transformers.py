@@ -96,13 +96,25 @@ class Dump:
             kept.append((path, step, shape))
         self.files = kept
 
+    def newest(self, x: Tensor) -> Tensor:
+        """This step's rows of [1, heads, positions, channels]."""
+        return x[0, :, -self.tokens :].transpose(0, 1)
+
+    def has_heads_first(self, x: Tensor) -> bool:
+        """With as many heads as tokens, only the strides show that it was transposed."""
+        if x.dim() != 4 or x.shape[2] != self.tokens:
+            return False
+        return bool(x.shape[1] != self.tokens or x.stride(1) < x.stride(2))
+
     def record(
-        self, layer: int, label: str, x: Any, arrange: Callable[[Tensor], Tensor] = lambda x: x
+        self, layer: int, label: str, x: Any, arrange: Callable[[Tensor], Tensor] | None = None
     ) -> None:
         """`arrange` puts the tokens first. A tensor without a row for each is passed over."""
         x = x[0] if isinstance(x, tuple) else x
         if not self.tokens or not hasattr(x, "shape") or not x.is_floating_point():
             return
+        if not arrange:
+            arrange = self.newest if self.has_heads_first(x) else lambda rows: rows
         shape = tuple(arrange(x).shape)
         if shape[0] != self.tokens and shape[:2] != (1, self.tokens):
             return
@@ -153,9 +165,6 @@ def watch_attention(dump: Dump, model: Module, blocks: Module, implementation: s
     layer_of = {module: i for i, block in enumerate(blocks) for module in block.modules()}
     rotated = "_rope" if any("rotary" in name for name, _ in model.named_modules()) else ""
 
-    def newest(x: Tensor) -> Tensor:
-        return x[0, :, -dump.tokens :].transpose(0, 1)
-
     def watched(attend: Callable[..., Any]) -> Callable[..., Any]:
         def attend_and_record(module: Module, *args: Any, **named: Any) -> Any:
             own_keys = not getattr(module, "is_kv_shared_layer", False)
@@ -163,7 +172,7 @@ def watch_attention(dump: Dump, model: Module, blocks: Module, implementation: s
                 label = x if x == "v" else x + rotated
                 seen = label == x and any(hasattr(module, x + end) for end in ("_proj", "_norm"))
                 if module in layer_of and not seen:
-                    dump.record(layer_of[module], label, tensor, newest)
+                    dump.record(layer_of[module], label, tensor, dump.newest)
             return attend(module, *args, **named)
 
         return attend_and_record

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/half.h"
+#include "model/mixture.h"
 
 /* RoPE's angles are products in f32, so their error grows with the position. */
 #define STRAIN_PER_POSITION 2e-7
@@ -129,7 +130,9 @@ static int ascending(const void *a, const void *b)
 	       (*(const double *)a < *(const double *)b);
 }
 
-/* Ties excuse some rows, but not most: the first quartile of all of them counts. */
+/* Ties excuse some rows, but not most: the first quartile of all of them counts. Over several
+ * layers attention carries one other choice into every later row, so there only a gross error does.
+ */
 static double quartile(const lam_replay *r, const lam_check *c, const float *errors, size_t to)
 {
 	double *strains = lam_alloc(to, sizeof *strains);
@@ -140,7 +143,10 @@ static double quartile(const lam_replay *r, const lam_check *c, const float *err
 	qsort(strains, count, sizeof *strains, ascending);
 	double strain = count >= 8 ? strains[count / 4] : 0;
 	free(strains);
-	return strain;
+	size_t routers = 0;
+	for (size_t i = 0; i < c->span.count; i++)
+		routers += c->span.nodes[i]->op == &lam_op_route;
+	return routers > 1 ? strain / 4 : strain;
 }
 
 lam_score lam_check_score(const lam_replay *r, const lam_check *c, const float *errors, size_t to)

@@ -53,7 +53,7 @@ static double engine_storage(const lam_check *checks, size_t count)
 {
 	size_t computed = 0, f16 = 0, bf16 = 0;
 	for (const lam_check *c = checks; c < checks + count; c++) {
-		if (!c->judged || !c->span.nodes[0]->inputs[0] || !c->gap.norms[1])
+		if (!c->judged || (c->product && !c->product->op->batch) || !c->gap.norms[1])
 			continue;
 		computed++;
 		f16 += c->storage >= LAM_STRAIN_F16;
