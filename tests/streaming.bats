@@ -27,7 +27,7 @@ least() {
 }
 
 @test "with a quarter of the file, every policy and way of reading gives the bits of a run in RAM" {
-	for options in '' '--policy lru --io-threads 1 -t 1' '--policy wtinylfu --io-threads 9 --prefetch 4'; do
+	for options in '' '--policy lru --io-threads 1 -t 1' '--policy wtinylfu --io-threads 3 --prefetch 0'; do
 		# shellcheck disable=SC2086
 		layer-run moe.gguf --mem "$quarter" --stats $options <ids 2>stats | cmp - want
 		(($(figure slots) < 128 && $(figure misses) > 128))
@@ -83,7 +83,7 @@ least() {
 }
 
 @test "route-sim replays the recorded routes to the run's own hits, with or without prefetch" {
-	for options in '--policy lru' '--policy wtinylfu' '--policy adaptive' '--policy adaptive --prefetch 2'; do
+	for options in '--policy lru' '--policy wtinylfu' '--policy adaptive --prefetch 0' '--policy adaptive'; do
 		# shellcheck disable=SC2086
 		seq 40 | layer-run moe.gguf --mem 40M --stats --routes routes $options 2>stats >/dev/null
 		read -r _ policy _ <<<"$options"

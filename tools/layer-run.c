@@ -58,7 +58,7 @@ int main(int argc, char **argv)
 			  *cache_folder = NULL, *trace = NULL;
 	lam_recorder recorder = { 0 };
 	lam_routes routes = { 0 };
-	lam_budget budget = { { LAM_NO_BOUND, LAM_NO_BOUND, LAM_ADAPTIVE, .io_threads = 4 } };
+	lam_budget budget = { { LAM_NO_BOUND, LAM_NO_BOUND, LAM_ADAPTIVE, .io_threads = 8, .guesses = 6 } };
 	int64_t threads = 0, context = 0;
 	int all_logits = false;
 	bool exact = false, stats = false, count_layers = false, cache_states = false;
@@ -91,7 +91,7 @@ int main(int argc, char **argv)
 		LAM_OPT_INT(0, "io-threads", "N", &budget.options.io_threads, 1, LAM_MAX_IO_THREADS,
 			    "threads that read experts"),
 		LAM_OPT_INT(0, "prefetch", "N", &budget.options.guesses, 0, LAM_MAX_GUESSES,
-			    "read the next layer's N likeliest experts early"),
+			    "read up to N of the next layer's experts early"),
 		LAM_OPT_REAL(0, "prefer-cached", "X", &budget.options.preference, 0, 1,
 			     "lossy: favour experts in memory; try 0.15"),
 		LAM_OPT_TEXT(0, "routes", "FILE", &trace,

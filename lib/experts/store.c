@@ -21,6 +21,7 @@ struct lam_store {
 	lam_expert foreseen[LAM_MAX_GUESSES];
 	int foreseen_layer;
 	size_t foreseen_count;
+	lam_guesses guesses;
 
 	lam_store_stats stats;
 	lam_arena arena;
@@ -195,12 +196,14 @@ static void stage_guesses(lam_store *s)
 {
 	buffer **b = s->staging;
 	for (lam_expert *e = s->foreseen; e < s->foreseen + s->foreseen_count; e++) {
-		if (lam_store_holds(s, s->foreseen_layer, e->id))
+		uint32_t key = key_of(s, s->foreseen_layer, e->id);
+		if (lam_policy_holds(s->policy, key) ||
+		    !lam_guesses_make(&s->guesses, (size_t)(e - s->foreseen), key))
 			continue;
 		while (b < s->slots && !lam_reader_is_done(s->reader, &(*b)->load))
 			b++; /* a wrong guess is still landing there */
 		if (b < s->slots)
-			place(s, *b++, key_of(s, s->foreseen_layer, e->id), e);
+			place(s, *b++, key, e);
 	}
 	s->foreseen_count = 0;
 }
@@ -214,6 +217,7 @@ void lam_store_pin(lam_store *s, int layer, lam_expert *experts, size_t count)
 	size_t hits = lam_policy_pin(s->policy, s->layer, s->pinned, count);
 	s->stats.hits += hits;
 	s->stats.misses += count - hits;
+	lam_guesses_score(&s->guesses, s->policy);
 
 	for (lam_expert *e = experts; e < experts + count; e++)
 		adopt_guess(s, slot_of(s, e->id), key_of(s, layer, e->id));

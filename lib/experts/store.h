@@ -5,12 +5,11 @@
  * All calls but lam_store_holds are for one thread. */
 #pragma once
 
-#include "experts/policy.h"
+#include "experts/guesses.h"
 #include "experts/reader.h"
 #include "kernels/kernels.h"
 
 enum { LAM_GATE, LAM_UP, LAM_DOWN, LAM_EXPERT_PARTS };
-enum { LAM_MAX_GUESSES = 16 };
 
 typedef struct {
 	uint32_t id; /* within its layer */
@@ -52,8 +51,8 @@ bool lam_store_holds(const lam_store *store, int layer, uint32_t expert);
 /* Tells the policy of one token's choice. */
 void lam_store_observe(lam_store *store, int layer, const uint32_t *experts, size_t count);
 
-/* Names experts that may be wanted soon, the likeliest first. They are read behind the misses of
- * the next lam_store_pin, and kept until the one after. */
+/* Names experts that may be wanted soon, the likeliest first. Those worth it are read behind the
+ * misses of the next lam_store_pin, and kept until the one after. */
 void lam_store_foresee(lam_store *store, int layer, const lam_expert *experts, size_t count);
 
 /* Gives each expert a slot, starts to read those that had none, and points their parts into the

@@ -42,7 +42,6 @@ static void survey_experts(lam_budget *b)
 {
 	const lam_stage *s = b->stage;
 	b->shape = (lam_store_shape){ lam_rules[b->options.policy], s->first, s->end - s->first,
-				      .guesses = (size_t)b->options.guesses,
 				      .threads = (int)b->options.io_threads };
 	for (size_t n = s->plan.first; n < s->plan.end; n++) {
 		const lam_node *node = &s->model->nodes[n];
@@ -52,6 +51,8 @@ static void survey_experts(lam_budget *b)
 			size_t room = lam_expert_room(&expert);
 			b->shape.buffer_size = LAM_MAX(b->shape.buffer_size, room);
 			b->shape.experts = LAM_MAX(b->shape.experts, (size_t)e + 1);
+			b->shape.guesses =
+				LAM_MIN((size_t)b->options.guesses, node->settings->experts_used);
 			b->expert_count++;
 		}
 	}
@@ -211,9 +212,11 @@ void lam_budget_report(const lam_budget *b, void (*say)(const char *format, ...)
 {
 	const lam_stage *stage = b->stage;
 	if (b->streams)
-		say("layers %d:%d: memory: bound %.1f MiB, %.1f MiB of other weights held",
+		say("layers %d:%d: memory: bound %.1f MiB, %.1f MiB of other weights held, read in "
+		    "%.3f s",
 		    stage->first, stage->end, (double)b->bound / MIB,
-		    (double)b->residence.sizes[b->residence.first_held] / MIB);
+		    (double)b->residence.sizes[b->residence.first_held] / MIB,
+		    b->residence.seconds);
 	if (!stage->store)
 		return;
 	lam_store_stats s = lam_store_report(stage->store);

@@ -42,7 +42,7 @@ bool lam_look_ahead(const lam_stage *s, const lam_node *node, const lam_step *st
 		return false;
 	uint32_t ids[LAM_MAX_GUESSES];
 	lam_expert guesses[LAM_MAX_GUESSES];
-	size_t count = LAM_MIN(s->guesses, next->settings->experts_used);
+	size_t count = LAM_MIN(s->guesses, next->settings->experts);
 	lam_largest(logits, next->settings->experts, ids, count);
 	for (size_t i = 0; i < count; i++)
 		guesses[i] = lam_expert_of(next, ids[i]);

@@ -111,6 +111,7 @@ bool lam_residence_hold(lam_residence *r, size_t first, lam_err *err)
 	bool ok = reader;
 	for (size_t phase = 0; ok && phase < r->stage->plan.phase_count; phase++)
 		ok = place(r, phase, phase < loaded ? reader : NULL, err);
+	r->seconds += ok ? lam_reader_report(reader).waited : 0;
 	lam_reader_stop(reader);
 	return ok;
 }

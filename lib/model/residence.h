@@ -14,6 +14,7 @@ typedef struct {
 	size_t *sizes;	   /* of their copy, in which the last phase comes first */
 	size_t first_held; /* phase */
 	lam_pages memory;
+	double seconds; /* spent reading into it */
 } lam_residence;
 
 /* Only works out the costs. */

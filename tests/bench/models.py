@@ -94,10 +94,10 @@ def kind_in_mixture(mixture, name, model):
 
 
 @cache
-def block_pool(kind, width):
+def block_pool(kind, width, deviation=None):
     """Quantizing billions of weights is slow, so rows are put together from these runs of 256."""
     rng = np.random.default_rng(width)
-    return blocks.random(rng, (4096, 256), kind, width**-0.5)
+    return blocks.random(rng, (4096, 256), kind, deviation or width**-0.5)
 
 
 def write(model, mixture, keys, path):
@@ -125,9 +125,11 @@ def write(model, mixture, keys, path):
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
-    for kind, data in tensors.values():
+    for name, (kind, data) in tensors.items():
         if data.itemsize == 0:
-            pool = block_pool(kind, data.shape[-1])
+            # Beside a faint embedding, all tokens would choose the same experts.
+            loud = name == "token_embd.weight" and "num_experts" in model.config
+            pool = block_pool(kind, data.shape[-1], 2 if loud else None)
             data = pool.take(rng.integers(0, len(pool), data.size // 256), axis=0)
         writer.write_tensor_data(data)
     writer.close()
