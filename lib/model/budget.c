@@ -32,12 +32,6 @@ static size_t choose_bound(const lam_budget *b)
 	return (size_t)((double)LAM_MIN(all, UINT64_C(1) << 60) * b->share);
 }
 
-static void forget_files(const lam_source *source)
-{
-	for (size_t i = 0; i < source->file_count; i++)
-		lam_file_forget(source->files[i], source->files[i]->data, source->files[i]->size);
-}
-
 static void survey_experts(lam_budget *b)
 {
 	const lam_stage *s = b->stage;
@@ -72,7 +66,7 @@ void lam_budget_start(lam_budget *b, lam_stage *s)
 	size_t threads = (size_t)lam_pool_size(s->compute->pool);
 	b->base = CODE + threads * THREAD + b->expert_count * KEY;
 	if (lam_budget_is_given(&b->options)) {
-		forget_files(s->model->source);
+		lam_stage_unmap(s);
 		b->base += lam_round_up(lam_own_memory("RssAnon:"), MIB);
 		b->peak = lam_own_memory("VmHWM:");
 		b->mapped = lam_mapped_footprint(s);
@@ -164,7 +158,7 @@ bool lam_budget_batch(const lam_budget *b, const lam_step *line, size_t usual, s
 static bool start_streaming(lam_budget *b, lam_err *err)
 {
 	lam_stage *s = b->stage;
-	forget_files(s->model->source);
+	lam_stage_unmap(s);
 	b->streams = true;
 	s->preference = (float)b->options.preference;
 	return !b->expert_count || (s->store = lam_store_start(&b->shape, err));
