@@ -1,8 +1,8 @@
 """Lamina as a contender: its real pipeline, without the disk cache or drafts.
 
-A first, untimed run is held to contract.json: the model, the prompt, and the count and digest of the
-logits. Each timed run must then draw the same tokens. LAM_BENCH_PIN=1 writes the contract instead,
-which is needed whenever the arithmetic changes.
+A first, untimed run is held to contract.json: the model, the prompt, and the count and digest of
+the logits. Each timed run must then draw the same tokens. LAM_BENCH_PIN=1 writes the contract
+instead, which is needed whenever the arithmetic changes.
 """
 
 import os

@@ -13,6 +13,7 @@ from bench.ours import Pipeline, packed
 from bench.peers import peers
 from bench.work import Work, limits
 from oracle import real
+from tiny import blocks
 
 STEPS = 32
 MAIN = [
@@ -24,7 +25,7 @@ MAIN = [
     ("granite", "q8_0"),
     ("OLMoE-1B-7B", "q4_k_m"),
 ]
-KINDS = "f32 f16 bf16 q4_1 q5_0 q5_1 q2_k q3_k q5_k q6_k iq4_nl iq4_xs".split()
+KINDS = [kind for kind in blocks.KINDS if kind not in ("q8_0", "q4_0", "q4_k")]
 SMALL_AND_LARGE = [("smollm2", "q8_0"), ("Llama-3.2-1B", "q4_k_m")]
 
 

@@ -111,8 +111,7 @@ INLINE void one_token_along_rows(lam_type_id type, const lam_strip *s)
 INLINE void one_token_by_panel(lam_type_id type, const lam_strip *s, size_t panel)
 {
 	const lam_matrix *m = s->matrix;
-	size_t lead =
-		m->layout == LAM_PANELS ? LAM_MIN(panel_bytes(m), (size_t)LEAD) : panel_bytes(m);
+	size_t lead = m->layout == LAM_ROWS ? panel_bytes(m) + LEAD / 2 : LEAD;
 	size_t far = panel * panel_bytes(m) + lead,
 	       step = lam_type_size(m->type, LAM_SPAN) * LAM_PANEL_ROWS;
 	span_buffer buffer;
