@@ -240,16 +240,25 @@ INLINE void many_tokens(lam_type_id type, const lam_strip *s)
 	const coding c = coding_of(type);
 	const size_t height = c.bits ? INT_TOKENS : FLOAT_TOKENS;
 	size_t tiles = lam_ceil_div(s->tokens, c.bits ? TOKEN_UNIT : FLOAT_TOKENS);
-	size_t prefetches = (size_t)c.span_bytes * STRIP / CACHE_LINE + tiles * TILE_PREFETCHES;
-	lookahead ahead = { s->ahead, lam_ceil_div(lam_type_size(s->matrix->type, LAM_SPAN) * STRIP,
-						   prefetches) };
+	/* Unpacking takes about as long as a tile, and prefetches what the tiles leave. */
+	size_t bytes = lam_type_size(s->matrix->type, LAM_SPAN) * STRIP;
+	size_t tile_pace =
+		LAM_MIN(lam_ceil_div(bytes, (tiles + 1) * TILE_PREFETCHES), (size_t)CACHE_LINE);
+	size_t left = bytes - LAM_MIN(bytes, tiles * TILE_PREFETCHES * tile_pace);
+	size_t unpack_pace = lam_ceil_div(left, (size_t)c.span_bytes * STRIP / CACHE_LINE);
+	lookahead ahead;
 	unpacked_span w;
 	for (size_t col = 0; col < s->matrix->cols; col += LAM_SPAN) {
 		size_t cols = LAM_MIN(s->matrix->cols - col, (size_t)LAM_SPAN);
+		ahead = (lookahead){ s->ahead + col / LAM_SPAN * bytes, unpack_pace };
 		unpack_span(type, s, col, cols, &ahead, &w);
-		for (size_t t = pass_on_amx(type, s, col, cols, &w.codes, &ahead); t < s->tokens;
-		     t += height) {
-			pass p = begin_pass(type, s, col, t, height);
+		ahead.pace = tile_pace;
+		for (size_t t = pass_on_amx(type, s, col, cols, &w.codes, &ahead); t < s->tokens;) {
+			/* A low tile waits on its latencies, so the last two are made equal. */
+			size_t rest = s->tokens - t;
+			pass p = begin_pass(type, s, col, t,
+					    rest > height ? LAM_MIN(height, (rest + 1) / 2) : rest);
+			t += p.count;
 			if (c.bits)
 				WITH_CONSTANT(TOKENS, p.count, INT_TOKENS,
 					      codes_times_tile(type, TOKENS, &w.codes, cols, p.x,

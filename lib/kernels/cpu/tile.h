@@ -6,7 +6,7 @@
 enum {
 	STRIP = STRIP_VECS * LANES, /* rows */
 	STRIP_PANELS = STRIP / 16,
-	TILE_PREFETCHES = 16, /* in a tile's pass over a span */
+	TILE_PREFETCHES = 48, /* in a tile's pass over a span */
 	MAX_TILE_ROWS = 6,
 	MAX_TILE_VECS = STRIP_VECS > HEAD_VECS ? STRIP_VECS : HEAD_VECS,
 };
