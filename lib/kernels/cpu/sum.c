@@ -1,4 +1,4 @@
-/* sum.c: floats added up in f64, at the speed of memory. Every CPU keeps the same 32 sums. */
+/* sum.c: sums over many floats, at the speed of memory. Every CPU keeps the same partial sums. */
 #include <string.h>
 
 #include "kernels/kernels.h"
@@ -30,4 +30,24 @@ static double sum_floats(const uint8_t *values, size_t count)
 	return total;
 }
 
-const lam_sum_kernels PER_ISA(lam_sum_kernels) = { sum_floats };
+static void gap(const float *a, const float *b, size_t count, float out[4])
+{
+	vf sums[3][SUM_VECS] = { 0 }, top = { 0 };
+	for (size_t at = 0; at < count; at += SUM_SLOTS) {
+		UNROLLED (size_t k = 0; k < SUM_VECS; k++) {
+			size_t i = at + k * LANES;
+			if (i >= count)
+				break;
+			vf x = vf_load_some(a + i, count - i), y = vf_load_some(b + i, count - i);
+			sums[0][k] += (x - y) * (x - y);
+			sums[1][k] += x * x;
+			sums[2][k] += y * y;
+			top = vf_max(top, (vf)((vu)(x - y) & INT32_MAX));
+		}
+	}
+	for (int i = 0; i < 3; i++)
+		out[i] = vf_sum(sums[i]);
+	out[3] = vf_top(top);
+}
+
+const lam_sum_kernels PER_ISA(lam_sum_kernels) = { sum_floats, gap };
