@@ -57,7 +57,7 @@ static void multiply(lam_compute *c, const lam_matrix *m, const float *x, size_t
 			     1);
 }
 
-/* Rounding to 8 bits moves an activation by at most 1/254 of the largest, which is 1. */
+/* `step` is the most that rounding moves an activation, the largest of which is 1. */
 static void check_near(const float *w, const float *x, size_t cols, const float *y, double step)
 {
 	for (size_t i = 0; i < TOKENS * ROWS; i++) {
@@ -83,21 +83,27 @@ static void check_type(lam_compute *c, const lam_type *type, size_t cols)
 		lam_panels_put_row(type, cols, panels, r, rows + r * lam_type_size(type, cols));
 	for (size_t i = 0; i < TOKENS * cols; i++)
 		x[i] = i < cols ? 1 : (float)draw() / 0x1p31f - 1;
+	uint8_t *columns = lam_alloc(1, lam_type_size(type, ROWS * cols));
+	for (size_t i = 0; type->block == 1 && i < ROWS * cols; i++)
+		memcpy(columns + (i % cols * ROWS + i / cols) * type->bytes, rows + i * type->bytes,
+		       type->bytes);
 	const lam_matrix layouts[] = { lam_matrix_of(type, rows, ROWS, cols, LAM_ROWS),
-				       lam_matrix_of(type, panels, ROWS, cols, LAM_PANELS) };
+				       lam_matrix_of(type, panels, ROWS, cols, LAM_PANELS),
+				       lam_matrix_of(type, columns, ROWS, cols, LAM_COLUMNS) };
 
 	c->kernels = lam_kernels_pick(&(lam_err){ 0 });
 	multiply(c, layouts, x, TOKENS, first);
 	check_near(w, x, cols, first, c->exact || type->block == 1 ? 0 : 1.0 / 254);
 	for (c->kernels = lam_all_kernels; c->kernels->name; c->kernels++)
-		for (size_t i = 0; can_run(c->kernels) && i < 6; i++) {
-			multiply(c, &layouts[i % 2], x, (size_t[]){ 1, 4, TOKENS }[i / 2], y);
+		for (size_t i = 0; can_run(c->kernels) && i < (type->block == 1 ? 9 : 6); i++) {
+			multiply(c, &layouts[i / 3], x, (size_t[]){ 1, 4, TOKENS }[i % 3], y);
 			CHECK(memcmp((void *)y, (void *)first, sizeof y) == 0,
 			      "%s, %zu columns, %s, case %zu", type->name, cols, c->kernels->name,
 			      i);
 		}
 	free(rows);
 	free(panels);
+	free(columns);
 }
 
 int main(void)
