@@ -17,7 +17,9 @@ def inspect():
     peer = Path(sys.executable).with_name("gguf-dump")
     contenders = {
         "lamina": timed(tool("gguf-inspect"), model),
-        "lamina --metadata --tensors": timed(tool("gguf-inspect"), model, "--metadata", "--tensors"),
+        "lamina --metadata --tensors": timed(
+            tool("gguf-inspect"), model, "--metadata", "--tensors"
+        ),
         "lamina --json": timed(tool("gguf-inspect"), model, "--json"),
         "gguf-dump": timed(peer, model),
     }

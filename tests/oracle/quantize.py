@@ -1,4 +1,4 @@
-"""python -m oracle.quantize MODEL QUANT...: tet-pack --quant beside llama-quantize, on real weights.
+"""python -m oracle.quantize MODEL QUANT...: tet-pack --quant beside llama-quantize.
 
 Each tensor must get the same type, and at most 1.02 times the error.
 """
