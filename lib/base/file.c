@@ -144,12 +144,22 @@ void lam_file_close(lam_file *file)
 	free(file);
 }
 
-void lam_file_forget(const lam_file *file, const uint8_t *data, size_t size)
+static void advise(const lam_file *file, const uint8_t *data, size_t size, int advice)
 {
 	size_t before = LAM_MIN((uintptr_t)data % LAM_MAP_GRAIN, (size_t)(data - file->data));
 	size_t after = LAM_MIN(-(uintptr_t)(data + size) % LAM_MAP_GRAIN,
 			       (size_t)(file->data + file->size - (data + size)));
-	madvise((void *)(data - before), before + size + after, MADV_DONTNEED);
+	madvise((void *)(data - before), before + size + after, advice);
+}
+
+void lam_file_forget(const lam_file *file, const uint8_t *data, size_t size)
+{
+	advise(file, data, size, MADV_DONTNEED);
+}
+
+void lam_file_expect(const lam_file *file, const uint8_t *data, size_t size)
+{
+	advise(file, data, size, MADV_HUGEPAGE);
 }
 
 bool lam_file_is_open(const struct stat *which)

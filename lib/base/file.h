@@ -28,6 +28,10 @@ void lam_file_close(lam_file *file); /* takes NULL */
 /* Touching one byte of a file may map as much as this around it, which counts as our memory. */
 enum { LAM_MAP_GRAIN = 2 << 20 };
 
+/* Says that these bytes will be read whole. The system then caches them in huge pages, which every
+ * later process maps in a twentieth of the time. */
+void lam_file_expect(const lam_file *file, const uint8_t *data, size_t size);
+
 /* Unmaps what touching these bytes mapped. They can still be read. */
 void lam_file_forget(const lam_file *file, const uint8_t *data, size_t size);
 

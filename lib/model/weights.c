@@ -2,8 +2,7 @@
 #include <pthread.h>
 
 #include "base/panels.h"
-#include "kernels/compute.h"
-#include "model/model.h"
+#include "model/ops.h"
 
 bool lam_weight_fits(const lam_weight *w, lam_err *err)
 {
@@ -82,8 +81,20 @@ static void load_weight(lam_model *m, lam_weight *w)
 	}
 }
 
+/* A row op only looks rows up. */
+static void expect_matrices(const lam_node *node)
+{
+	for (size_t i = 0; !node->op->row && i < node->weight_count; i++) {
+		const lam_tensor *t = node->weights[i].tensor;
+		if (t && t->rank > 1)
+			lam_file_expect(t->file, t->data, lam_tensor_size(t));
+	}
+}
+
 void lam_model_load(lam_model *m, size_t first, size_t end)
 {
+	for (size_t n = first; n < end && !m->sparing; n++)
+		expect_matrices(&m->nodes[n]);
 	for (lam_node *node = m->nodes + first; node < m->nodes + end; node++)
 		for (size_t i = 0; i < node->weight_count; i++)
 			if (node->weights[i].tensor)
