@@ -1,15 +1,13 @@
 #include "compare/gap.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "base/mem.h"
+#include "kernels/kernels.h"
 
-/* The widest vectors that every target has. They keep up with reading from the page cache. */
-typedef float floats __attribute__((vector_size(16)));
-typedef int32_t ints __attribute__((vector_size(16)));
-
-enum { LANES = 4, CHAINS = 2, RUN = 1024 }; /* RUN values are summed in floats */
+enum { RUN = 4096 }; /* values that are summed in floats */
 
 static lam_gap careful_gap(const float *a, const float *b, size_t count)
 {
@@ -32,44 +30,32 @@ static lam_gap careful_gap(const float *a, const float *b, size_t count)
 	return gap;
 }
 
-/* Takes a multiple of LANES * CHAINS. Fails where a float cannot hold the sums. */
+static const lam_kernels *kernels;
+
+static void pick_kernels(void)
+{
+	lam_err ignored; /* the careful way needs none */
+	kernels = lam_kernels_pick(&ignored);
+}
+
+/* Fails where a float cannot hold the sums. */
 static bool quick_gap(const float *a, const float *b, size_t count, lam_gap *gap)
 {
-	floats squares[CHAINS] = { 0 }, left[CHAINS] = { 0 }, right[CHAINS] = { 0 };
-	ints top[CHAINS] = { 0 };
-	for (size_t i = 0; i < count;) {
-#pragma GCC unroll 2
-		for (int chain = 0; chain < CHAINS; chain++, i += LANES) {
-			floats x, y;
-			memcpy(&x, a + i, sizeof x);
-			memcpy(&y, b + i, sizeof y);
-			squares[chain] += (x - y) * (x - y);
-			left[chain] += x * x;
-			right[chain] += y * y;
-			ints size = (ints)(x - y) & INT32_MAX;
-			top[chain] ^= (top[chain] ^ size) & (size > top[chain]);
-		}
-	}
-	*gap = (lam_gap){ 0 };
-	for (int chain = 0; chain < CHAINS; chain++)
-		for (int lane = 0; lane < LANES; lane++) {
-			gap->squares += squares[chain][lane];
-			gap->norms[0] += left[chain][lane];
-			gap->norms[1] += right[chain][lane];
-			gap->max_abs = LAM_MAX(gap->max_abs, ((floats)top[chain])[lane]);
-		}
-	return isfinite(gap->squares + gap->norms[0] + gap->norms[1]) && gap->norms[0] > 1e-18 &&
-	       (gap->max_abs == 0 || gap->max_abs > 1e-15);
+	float out[4];
+	kernels->sum->gap(a, b, count, out);
+	*gap = (lam_gap){ out[0], { out[1], out[2] }, out[3] };
+	return isfinite(out[0] + out[1] + out[2]) && out[1] > 1e-18 && (!out[3] || out[3] > 1e-15);
 }
 
 lam_gap lam_gap_of(const float *a, const float *b, size_t count)
 {
-	size_t whole = count - count % (LANES * CHAINS);
-	lam_gap sum = careful_gap(a + whole, b + whole, count - whole);
-	for (size_t at = 0; at < whole; at += RUN) {
-		size_t n = LAM_MIN(whole - at, (size_t)RUN);
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, pick_kernels);
+	lam_gap sum = { 0 };
+	for (size_t at = 0; at < count; at += RUN) {
+		size_t n = LAM_MIN(count - at, (size_t)RUN);
 		lam_gap run;
-		if (!quick_gap(a + at, b + at, n, &run))
+		if (!kernels || !quick_gap(a + at, b + at, n, &run))
 			run = careful_gap(a + at, b + at, n);
 		lam_gap_add(&sum, &run);
 	}

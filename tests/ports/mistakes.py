@@ -202,6 +202,7 @@ MISTAKES = {
     "NaN scale": M("llama", "ffn_out", "weights", "NaN", lambda p: p.change_weight("down_proj", lambda w: edited(w, np.s_[7, 32:64], np.nan)), local=True),
     "one matrix misdecoded": M("llama", "attn_out", "weights", "another matrix", lambda p: p.change_weight("o_proj", swap_nibbles), local=True),
     "a type misdecoded": M("llama-q4_0", "q", "weights", "", misdecode, local=True),
+    "embedding misdecoded": M("llama-q4_0", "input", "weights", "another table", lambda p: p.replace("embed", lambda right, ids: swap_nibbles(right(ids))), layer=0),
     "noise": M("llama", "attn_mix", "unknown", "", lambda p: p.change("attn_mix", noise), local=True),
     "noisy product": M("llama", "ffn_up", "unknown", "", lambda p: p.change("ffn_up", lambda x: x + np.random.default_rng(0).normal(0, 0.1, x.shape)), local=True),
     "added constant": M("llama", "attn_out", "unknown", "", lambda p: p.change("attn_out", lambda x: x + 0.1), local=True),

@@ -121,7 +121,10 @@ static void propose_gate_swap(const lam_case *c)
 static void propose_any_order(const lam_case *c)
 {
 	lam_siblings s = lam_siblings_of(c->replay, c->node);
-	const float *table = c->got && s.width <= MAX_MATCHED ? lam_match_columns(c, &s) : NULL;
+	/* Channels that are out of order in the embedding come from decoding its blocks. */
+	bool embeds = c->check->product && c->check->product->op == &lam_op_embed;
+	const float *table =
+		c->got && !embeds && s.width <= MAX_MATCHED ? lam_match_columns(c, &s) : NULL;
 	size_t i = 0;
 	while (table && i < c->node->width && (size_t)table[i] == s.own + i)
 		i++;

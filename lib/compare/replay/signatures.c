@@ -126,6 +126,15 @@ static bool type_fails(const lam_replay *r, const lam_type *type, const lam_chec
 	return failed >= 2 && 10 * failed >= 9 * readers;
 }
 
+static bool nearly_all_rows_fail(const lam_replay *r, const lam_check *c)
+{
+	size_t good = 0;
+	for (size_t row = 0; row < r->rows; row++)
+		good += c->states[row] == LAM_ROW_SOUND &&
+			lam_check_strain(r, c, c->errors, row) < c->tolerance / 4;
+	return 8 * good <= c->judged;
+}
+
 static double cosine(const float *a, const float *b, size_t count)
 {
 	lam_gap gap = lam_gap_of(a, b, count);
@@ -140,13 +149,10 @@ static bool follows_input(lam_replay *r, const lam_check *c)
 	const lam_node *input = c->product->inputs[0];
 	const float *x = lam_value(r, input, c->span.from), *got = lam_got(r, c->node);
 	const float *want = lam_want(r, c->node, c->span.from);
-	size_t width = c->node->width, rows[SAMPLE_ROWS], count = 0, good = 0;
+	size_t width = c->node->width, rows[SAMPLE_ROWS], count = 0;
 	float *errors = lam_alloc(SAMPLE_ROWS, width * sizeof *errors);
-	for (size_t row = 0; row < r->rows; row++) {
+	for (size_t row = 0; row < r->rows && count < SAMPLE_ROWS; row++) {
 		if (c->states[row] != LAM_ROW_SOUND)
-			continue;
-		good += lam_check_strain(r, c, c->errors, row) < c->tolerance / 4;
-		if (count == SAMPLE_ROWS)
 			continue;
 		r->compute.kernels->row->add(got + row * width, want + row * width, -1,
 					     errors + count * width, width);
@@ -163,8 +169,7 @@ static bool follows_input(lam_replay *r, const lam_check *c)
 	free(errors);
 	double correlation = (n * sab - sa * sb) / sqrt((n * saa - sa * sa) * (n * sbb - sb * sb));
 	bool varies = n * sbb - sb * sb > 0.1 * (n * saa - sa * sa);
-	return count >= 5 && 8 * good <= c->judged && varies &&
-	       correlation > fmin(0.75, 0.2 + 3 / sqrt(n));
+	return count >= 5 && varies && correlation > fmin(0.75, 0.2 + 3 / sqrt(n));
 }
 
 void lam_read_signature(lam_replay *r, const lam_check *c, const lam_check *all, size_t count,
@@ -181,7 +186,12 @@ void lam_read_signature(lam_replay *r, const lam_check *c, const lam_check *all,
 					 "fails, as do the other ops that read %s: that type is "
 					 "decoded wrongly, or the weights are another model's",
 					 type->name);
-	} else if (type && c->product->op == &lam_op_linear && follows_input(r, c)) {
+	} else if (type && c->product->op == &lam_op_embed && nearly_all_rows_fail(r, c)) {
+		f->cause = "weights";
+		f->detail = "its rows are no token's: the engine has another table, or decodes it "
+			    "wrongly";
+	} else if (type && c->product->op == &lam_op_linear && nearly_all_rows_fail(r, c) &&
+		   follows_input(r, c)) {
 		f->cause = "weights";
 		f->detail = "its error is a linear function of its input: the engine has another "
 			    "matrix";
