@@ -5,7 +5,8 @@
 #include "base/pool.h"
 #include "compare/pairs.h"
 
-enum { SLAB = 1 << 15, MAX_SPREAD = 1 << 20 }; /* values; two slabs stay in the L2 cache */
+/* In values. Smaller slabs cost more system calls, and larger ones leave the L2 cache. */
+enum { SLAB = 3 << 15, MAX_SPREAD = 1 << 20 };
 
 /* An op that multiplies the error it was given by more than this adds some of its own. */
 #define GROWTH 10

@@ -1,6 +1,7 @@
 """bisect-diff: two dumps of 1 GB beside a NumPy loop, and a diagnosis beside one plain run."""
 
 import json
+import os
 import shutil
 import struct
 import subprocess
@@ -45,6 +46,7 @@ def comparing(model, scratch):
     a, b = scratch / "a", scratch / "b"
     dump(model, 720, a)
     shutil.copytree(a, b)
+    os.sync()  # or writing them back takes one of the cores
     size = sum(path.stat().st_size for path in a.iterdir()) / 1e9
     contenders = {
         "lamina": timed(tool("bisect-diff"), a, b),
