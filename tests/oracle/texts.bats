@@ -19,7 +19,7 @@ setup_file() {
 	need_data
 	model=$DATA/models/stories260K.gguf
 	want=$("$(real llama_tool llama-completion)" -m "$model" -p "Once upon a time" --temp 0 -n 200 \
-		--no-display-prompt -no-cnv -ctk f32 -ctv f32 -fa off 2>/dev/null </dev/null)
+		-t 1 --no-display-prompt -no-cnv -ctk f32 -ctv f32 -fa off 2>/dev/null </dev/null)
 	((${#want} > 400))
 	for arithmetic in --exact --no-draft; do
 		same "$(lamina generate "$model" Once upon a time --temp 0 -n 200 $arithmetic </dev/null)" "$want"
