@@ -142,7 +142,7 @@ typedef struct {
 
 typedef struct {
 	double (*floats)(const uint8_t *values, size_t count); /* at any alignment; adds in f64 */
-/* The sums of the squares of a - b, of a and of b; and the largest |a - b|. */
+	/* The sums of the squares of a - b, of a and of b; and the largest |a - b|. */
 	void (*gap)(const float *a, const float *b, size_t count, float out[4]);
 } lam_sum_kernels;
 

@@ -110,6 +110,26 @@ INLINE void dot_step(lam_type_id type, vi dot, const weight_run *w, const token_
 		*sum = vf_fma(w->m, vf_splat(x->totals[r]), *sum);
 }
 
+/* Q2_K's codes times their scales still fit a byte, so for many tokens they are multiplied once,
+ * when they are unpacked, and the sums then run on through the span. */
+INLINE void dot_folded_run(dot_tile *tile, int tokens, const weight_run *w, const token_span *x,
+			   int r)
+{
+	UNROLLED (int i = 0; i < RUN_WORDS; i++)
+		UNROLLED (int t = 0; t < tokens; t++)
+			UNROLLED (int v = 0; v < STRIP_VECS; v++)
+				tile->dots[t][v] =
+					vi_dot_bytes(tile->dots[t][v], w[v].codes[i],
+						     vu_broadcast(x[t].codes + r * RUN + 4 * i), 6);
+}
+
+INLINE void fold_scales(weight_run *w)
+{
+	UNROLLED (int i = 0; i < RUN_WORDS; i++)
+		w->codes[i] *= (vu)w->scales[i / 4];
+	w->scales[0] = w->scales[1] = vi_splat(1);
+}
+
 /* Group g of run r. */
 INLINE void dot_group(lam_type_id type, dot_tile *tile, int tokens, int vecs, const weight_run *w,
 		      const token_span *x, int r, int g)
@@ -221,6 +241,8 @@ INLINE void keep_codes(lam_type_id type, span s, int v, size_t cols, lookahead *
 			break;
 		prefetch(ahead, run_lines(type, r));
 		unpack_run(type, &in, &sub, r, &out->runs[r][to]);
+		if (type == LAM_Q2_K)
+			fold_scales(&out->runs[r][to]);
 	}
 	unpack_head(type, &in, &sub, &out->heads[to]);
 }
@@ -233,7 +255,10 @@ INLINE void codes_times_tile(lam_type_id type, int tokens, const unpacked_codes 
 	dot_begin(type, &tile, tokens, STRIP_VECS, before);
 	for (int r = 0; r < (int)(cols / RUN); r++) {
 		prefetch(ahead, TILE_PREFETCHES / SPAN_RUNS);
-		dot_run(type, &tile, tokens, STRIP_VECS, w->runs[r], x, r);
+		if (type == LAM_Q2_K)
+			dot_folded_run(&tile, tokens, w->runs[r], x, r);
+		else
+			dot_run(type, &tile, tokens, STRIP_VECS, w->runs[r], x, r);
 	}
 	dot_end(type, &tile, tokens, STRIP_VECS, w->heads, x, before, sums);
 }

@@ -73,11 +73,11 @@ INLINE size_t panel_bytes(const lam_matrix *m)
 }
 
 /* Prefetches from `far` bytes into the strip, which may be in the next one. */
-INLINE lookahead look_at(const lam_strip *s, size_t far)
+INLINE lookahead look_at(const lam_strip *s, size_t far, int repeats)
 {
 	size_t size = STRIP_PANELS * panel_bytes(s->matrix);
 	const uint8_t *own = s->matrix->data + s->row / STRIP * size;
-	return (lookahead){ far < size ? own + far : s->ahead + (far - size), CACHE_LINE };
+	return (lookahead){ far < size ? own + far : s->ahead + (far - size), CACHE_LINE, repeats };
 }
 
 /* Reads the strip's bytes in their own order. */
@@ -92,7 +92,7 @@ INLINE void one_token_along_rows(lam_type_id type, const lam_strip *s)
 		size_t owners[LANES], count = 0;
 		for (; count < LANES && row < rows; count++) {
 			size_t at = row * m->stride + col * float_bytes(type);
-			lookahead ahead = look_at(s, at + lead);
+			lookahead ahead = look_at(s, at + lead, 0);
 			row_times_one(type, m->data + s->row * m->stride + at, m->cols - col,
 				      (const float *)(s->x + col / LAM_SPAN * s->x_stride), &ahead,
 				      slots[count]);
@@ -117,7 +117,7 @@ INLINE void one_token_by_panel(lam_type_id type, const lam_strip *s, size_t pane
 	span_buffer buffer;
 	for (size_t col = 0; col < m->cols; col += LAM_SPAN, far += step) {
 		size_t cols = LAM_MIN(m->cols - col, (size_t)LAM_SPAN);
-		lookahead ahead = look_at(s, far);
+		lookahead ahead = look_at(s, far, 2);
 		const void *x = s->x + col / LAM_SPAN * s->x_stride;
 		span w = find_span(m, type, (size_t)coding_of(type).span_bytes,
 				   s->row + panel * LAM_PANEL_ROWS, col, &buffer);
@@ -168,14 +168,14 @@ INLINE void unpack_span(lam_type_id type, const lam_strip *s, size_t col, size_t
 static void float_tile_of(size_t tokens, const unpacked_floats w, size_t cols, const float *x,
 			  const float *before, float *sums, lookahead *shared)
 {
-	lookahead ahead = *shared;
+	lookahead ahead = { shared->at, shared->pace };
 	size_t depth = lam_ceil_div(cols, SUM_SLOTS);
 	if (tokens == FLOAT_TOKENS && cols == LAM_SPAN)
 		floats_times_tile(FLOAT_TOKENS, w, LAM_SPAN / SUM_SLOTS, x, before, sums, &ahead);
 	else
 		WITH_CONSTANT(TOKENS, tokens, FLOAT_TOKENS,
 			      floats_times_tile(TOKENS, w, depth, x, before, sums, &ahead));
-	*shared = ahead;
+	shared->at = ahead.at;
 }
 
 /* Some tokens' pass over one span. */

@@ -151,14 +151,18 @@ INLINE span find_span(const lam_matrix *m, lam_type_id as, size_t span_bytes, si
 }
 
 /* Memory is read as one stream, well ahead of the arithmetic. A burst would stall the core, so the
- * prefetches are strewn evenly over the work, each `pace` bytes after the last. */
+ * prefetches are strewn evenly over the work, each `pace` bytes after the last. A busy core drops
+ * some, and rows read crosswise give the hardware nothing to go by, so they may be repeated. */
 typedef struct {
 	const uint8_t *at;
 	size_t pace;
+	int repeats; /* a constant */
 } lookahead;
 
 INLINE void prefetch(lookahead *ahead, int times)
 {
+	enum { LAG = 2 << 10 };
 	UNROLLED (int i = 0; i < times; i++, ahead->at += ahead->pace)
-		prefetch_now(ahead->at);
+		UNROLLED (int again = 0; again <= ahead->repeats; again++)
+			prefetch_now(ahead->at - again * LAG);
 }
