@@ -27,6 +27,7 @@ OPTIONS = [
     "-print_final_stats=1",
     "-print_funcs=0",
 ]
+UBSAN = {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1"}
 
 
 def as_bytes(seed):
@@ -67,7 +68,7 @@ def fuzz(name, seconds):
     command = [program, *OPTIONS, f"-artifact_prefix={HOME}/{name}-", HOME / "corpus" / name]
     log = HOME / f"{name}.log"
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch, log.open("w") as output:
-        env = os.environ | {"TMPDIR": scratch, "UBSAN_OPTIONS": "print_stacktrace=1"}
+        env = os.environ | UBSAN | {"TMPDIR": scratch}
         process = subprocess.Popen(command, cwd=scratch, env=env, stdout=output, stderr=output)
         wait(process, seconds)
     said = log.read_text(errors="replace")

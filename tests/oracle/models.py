@@ -65,7 +65,7 @@ def usual_files():
 
 
 def block_types(*kinds):
-    """GPT-2's widths suit every type. Its head stays in f16: rounding there would drown the rest."""
+    """GPT-2's widths suit every type. Its head stays f16: rounding there would drown the rest."""
     quantize = [real.llama_tool("llama-quantize"), "--pure", "--token-embedding-type", "f16"]
     for kind in kinds or blocks.KINDS:
         if kind in blocks.FLOATS:

@@ -1,3 +1,4 @@
+import numcodecs
 import numpy as np
 import zarr
 from zarr import codecs
@@ -8,7 +9,7 @@ def seeds():
     for number, options in enumerate(
         [
             {"zarr_format": 2, "order": "F", "compressors": {"id": "zlib"}},
-            {"zarr_format": 2, "compressors": None, "filters": {"id": "shuffle"}},
+            {"zarr_format": 2, "compressors": None, "filters": [numcodecs.Shuffle(2)]},
             {"compressors": codecs.BloscCodec(), "filters": codecs.TransposeCodec(order=(1, 0))},
             {"shards": (4, 4)},
         ]
