@@ -42,6 +42,6 @@ start_hub() {
 		run -0 --separate-stderr "$program" --help
 		contains "${lines[0]}" "usage: "
 		contains "$("$program" --version)" "$(sed -n 's/^VERSION = //p' "$ROOT/Makefile")"
-		refuses --no-such-option "$program" --no-such-option </dev/null
+		refuses "(see --help)" "$program" --no-such-option </dev/null
 	done
 }
