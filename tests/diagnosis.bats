@@ -60,6 +60,16 @@ stand_in() {
 	same "$(ls -A scratch)" ""
 }
 
+@test "lamina bisect removes its dump when it is told to end" {
+	stand_in
+	mkfifo silent
+	prefix/bin/lamina-bisect "$TINY/llama" --engine transformers - <>silent &
+	wait_until compgen -G 'scratch/*/ids'
+	kill $!
+	wait $! || same $? 143
+	same "$(ls -A scratch)" ""
+}
+
 @test "lamina bisect --against a dump runs that dump's tokens" {
 	stand_in
 	printf '1 40 41\n42\n' | layer-run "$TINY/llama" --exact --dump 'a dump' >/dev/null

@@ -253,7 +253,7 @@ static bool write_layer(graph_watcher *w, int layer, lam_dump *dump, size_t posi
 		slot *s = &state->slots[i];
 		size_t count = s->count;
 		s->count = 0;
-		if (!count || count % tokens)
+		if (!count || !tokens || count % tokens)
 			continue;
 		if (w->interleaved && state->head_size && lam_label_side(label_names[i]))
 			lam_interleave(s->values, count, state->head_size, true);

@@ -35,7 +35,7 @@ DTYPES = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
 # A pattern for a module's name within its layer; the label of its input; that of its output.
 ATTENTION = r"(self_attn|attn|attention|self_attention)\."
 FFN = r"(mlp|feed_forward|block_sparse_moe)"
-MODULES = [
+MODULES: list[tuple[str, str | None, str | None]] = [
     (r"input_layernorm|ln_1", None, "attn_norm"),
     *((ATTENTION + f"{x}_proj", None, x) for x in "qkv"),
     *((ATTENTION + f"{x}_norm", None, f"{x}_norm") for x in "qkv"),
