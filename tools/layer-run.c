@@ -58,7 +58,8 @@ int main(int argc, char **argv)
 			  *cache_folder = NULL, *trace = NULL;
 	lam_recorder recorder = { 0 };
 	lam_routes routes = { 0 };
-	lam_budget budget = { { LAM_NO_BOUND, LAM_NO_BOUND, LAM_ADAPTIVE, .io_threads = 8, .guesses = 6 } };
+	lam_budget budget = { { LAM_NO_BOUND, LAM_NO_BOUND, LAM_ADAPTIVE, .io_threads = 8,
+				.guesses = 6 } };
 	int64_t threads = 0, context = 0;
 	int all_logits = false;
 	bool exact = false, stats = false, count_layers = false, cache_states = false;

@@ -208,7 +208,7 @@ static void propose_any_grouping(const lam_case *c)
 		}
 	}
 	size_t head = 0;
-	while (head < s->heads && (size_t)table[head] == head / (s->heads / s->kv_heads))
+	while (head < s->heads && (size_t)table[head] == head * s->kv_heads / s->heads)
 		head++;
 	if (head < s->heads)
 		lam_propose(

@@ -1,5 +1,6 @@
 #include "compare/mistakes/siblings.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { SAMPLE_ROWS = 16 };
@@ -7,7 +8,7 @@ enum { SAMPLE_ROWS = 16 };
 /* What a projection multiplies, behind the ops that only move its channels; or NULL. */
 static const lam_node *projected(const lam_node *node)
 {
-	while (node->op == &lam_op_slice || node->op == &lam_op_unpair)
+	while (node->inputs[0] && (node->op == &lam_op_slice || node->op == &lam_op_unpair))
 		node = node->inputs[0];
 	return node->op == &lam_op_linear ? node->inputs[0] : NULL;
 }
@@ -40,6 +41,7 @@ void lam_gather(lam_run *run, const lam_edit *edit)
 {
 	lam_siblings s = lam_siblings_of(run->replay, run->original);
 	size_t width = run->node.width;
+	assert(s.width >= width); /* a node is among its siblings */
 	float *all = lam_arena_alloc(&run->scratch, s.width, sizeof *all);
 	for (size_t row = run->from; row < run->to; row++) {
 		float *out = run->out + row * width;
