@@ -4,6 +4,7 @@
 #include "base/cli.h"
 #include "base/progress.h"
 #include "cache/cache.h"
+#include "grad/backward.h"
 #include "model/link.h"
 #include "model/range.h"
 #include "model/recorder.h"
@@ -52,6 +53,18 @@ static bool serve(lam_link *link, lam_recorder *recorder, lam_cache *cache, bool
 	return true;
 }
 
+static int run_backward(lam_model *model, lam_backward job, bool stats)
+{
+	lam_err err;
+	if (!lam_backward_run(&job, model, STDOUT_FILENO, &err))
+		lam_cli_die(&err);
+	if (stats)
+		lam_cli_note("%zu tokens: loss %.6f, forward %.3f s, backward %.3f s", job.tokens,
+			     job.loss, job.forward_seconds, job.backward_seconds);
+	lam_model_close(model);
+	return lam_cli_finish(LAM_EXIT_OK);
+}
+
 int main(int argc, char **argv)
 {
 	const char *path, *layers = ":", *dump = NULL, *from_dump = NULL, *tokens = NULL,
@@ -63,6 +76,7 @@ int main(int argc, char **argv)
 	int64_t threads = 0, context = 0;
 	int all_logits = false;
 	bool exact = false, stats = false, count_layers = false, cache_states = false;
+	bool backward = false, weights = false;
 	const lam_opt opts[] = {
 		LAM_OPT_TEXT(0, "layers", "A:B", &layers,
 			     "run layers A up to B; or as I/N, the Ith of N shares"),
@@ -76,6 +90,9 @@ int main(int argc, char **argv)
 		LAM_OPT_TEXT(0, "dump", "DIR|FILE.tet", &dump, "write every labelled tensor there"),
 		LAM_OPT_WORDS(0, "dump-only", "GLOB", &recorder.globs,
 			      "dump only these labels; may be repeated"),
+		LAM_OPT_FLAG(0, "backward", &backward,
+			     "dump the next-token loss's gradients too; implies --exact"),
+		LAM_OPT_FLAG(0, "grad-weights", &weights, "and those of the weights"),
 		LAM_OPT_TEXT(0, "from", "DUMP", &from_dump,
 			     "take the tokens and layer A's input from a dump"),
 		LAM_OPT_TEXT(0, "tokens", "FILE", &tokens, "the ids, for a dump that has none"),
@@ -107,6 +124,12 @@ int main(int argc, char **argv)
 
 	if (recorder.globs.count && !dump)
 		lam_cli_usage("--dump-only needs --dump");
+	if (weights && !backward)
+		lam_cli_usage("--grad-weights needs --backward");
+	if (backward && (strcmp(layers, ":") != 0 || from_dump || trace ||
+			 lam_budget_is_given(&budget.options)))
+		lam_cli_usage("--backward runs the whole model in memory: it takes no --layers, "
+			      "--from, --routes or --mem");
 	if (tokens && !from_dump)
 		lam_cli_usage("--tokens needs --from");
 	if (cache_states && !cache_folder)
@@ -127,6 +150,11 @@ int main(int argc, char **argv)
 	if (settings->learned_positions && (size_t)context > settings->context)
 		lam_cli_usage("--ctx: %s has learned only %zu positions", path, settings->context);
 	lam_cli_refuse_terminal("a tensor stream", "pipe it to token-sample or tensor-dump");
+	if (backward)
+		return run_backward(model,
+				    (lam_backward){ weights, dump, recorder.globs, (size_t)context,
+						    (int)threads, all_logits },
+				    stats);
 
 	lam_compute compute;
 	lam_stage stage = { model, &compute, .embedded = from_dump, .by_layer = cache_states };

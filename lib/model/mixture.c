@@ -97,6 +97,13 @@ const lam_weight *lam_expert_weight(const lam_node *node, uint32_t id, size_t pa
 	return &node->weights[index];
 }
 
+size_t lam_expert_offset(const lam_node *node, uint32_t id, size_t part)
+{
+	const lam_weight *w = lam_expert_weight(node, id, part);
+	size_t matrices = w->halved ? 2 * (size_t)id + part : w->rank == 3 ? id : 0;
+	return matrices * node->settings->expert_width * node->width;
+}
+
 lam_expert lam_expert_of(const lam_node *node, uint32_t id)
 {
 	lam_expert e = { id };

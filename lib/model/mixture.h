@@ -26,6 +26,9 @@ size_t lam_chosen(const float *weights, size_t experts, uint32_t *chosen);
 /* The weight that holds one part of an expert. */
 const lam_weight *lam_expert_weight(const lam_node *node, uint32_t id, size_t part);
 
+/* How many of that weight's values precede the part. */
+size_t lam_expert_offset(const lam_node *node, uint32_t id, size_t part);
+
 /* One expert of a loaded node, however its container stores them. */
 lam_expert lam_expert_of(const lam_node *node, uint32_t id);
 
@@ -34,5 +37,6 @@ lam_expert lam_expert_of(const lam_node *node, uint32_t id);
 size_t lam_wave_rows(const lam_settings *s, size_t tokens);
 size_t lam_experts_scratch(const lam_node *node, size_t tokens);
 
-/* The op's `bind`. */
+/* The op's `bind` and `backward`. */
 void lam_bind_experts(lam_binder *b, lam_node *node);
+void lam_experts_backward(const lam_node *node, const lam_call *call, const lam_gradients *g);

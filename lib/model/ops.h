@@ -18,6 +18,18 @@ typedef struct {
 	float preference;	 /* for those that it holds, as a share of the router's range */
 } lam_call;
 
+/* The gradient of a call's result, and those that its backward pass adds to. */
+typedef struct {
+	const float *out;
+	float *in[LAM_MAX_INPUTS];
+	float *const *weights; /* if wanted: for each that is there, one laid out like its tensor */
+} lam_gradients;
+
+static inline float *lam_weight_gradient(const lam_gradients *g, size_t index)
+{
+	return g->weights ? g->weights[index] : NULL;
+}
+
 struct lam_binder;
 
 typedef struct lam_op {
@@ -30,6 +42,9 @@ typedef struct lam_op {
 	void (*row)(const lam_node *node, const lam_call *call);
 	bool (*batch)(const lam_node *node, const lam_call *call, lam_err *err);
 	bool in_place;
+
+	/* Takes a finished call, of one token for a row op, and otherwise from position 0. */
+	void (*backward)(const lam_node *node, const lam_call *call, const lam_gradients *g);
 } lam_op;
 
 extern const lam_op lam_op_embed, /* factor * weight[id] */
@@ -49,11 +64,20 @@ extern const lam_op lam_op_embed, /* factor * weight[id] */
 	lam_op_rope,		  /* turns channels i and i + half of each head */
 	lam_op_attention; /* of queries, keys and values: causal, grouped, perhaps in a window */
 
+/* Losses, one wide. */
+extern const lam_op lam_op_cross_entropy, /* -log softmax(x)[id] */
+	lam_op_mse;			  /* the mean of (a - b)^2 */
+
 /* Applies one node, alone. It may be a changed copy of one of the model's. */
 bool lam_node_run(const lam_node *node, const lam_call *call, lam_err *err);
 
 /* Applies a row op to one of a call's tokens. */
 void lam_node_run_row(const lam_node *node, const lam_call *call, size_t token);
+
+/* Its backward pass, after a call with exact arithmetic whose inputs and result are still there. */
+void lam_node_backward(const lam_node *node, const lam_call *call, const lam_gradients *g);
+
+void lam_attention_backward(const lam_node *node, const lam_call *call, const lam_gradients *g);
 
 /* A linear node as a product, for those who make several at once. */
 lam_product lam_linear_product(const lam_node *node, const lam_call *call);

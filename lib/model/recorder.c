@@ -60,8 +60,12 @@ static bool see(void *context, const lam_node *node, const lam_step *step, const
 	return lam_dump_put(r->dump, &name, rows, step->tokens, node->width, err);
 }
 
-static bool check_glob(const lam_model *model, const char *glob, lam_err *err)
+static bool check_glob(const lam_recorder *r, const char *glob, lam_err *err)
 {
+	const lam_model *model = r->model;
+	for (size_t i = 0; i < r->further_count; i++)
+		if (matches(glob, &r->further[i]))
+			return true;
 	for (const lam_node *node = model->nodes; node < model->nodes + model->count; node++) {
 		lam_dump_name name = lam_node_dump_name(model, node, 0);
 		if (node->dumped && matches(glob, &name))
@@ -71,26 +75,37 @@ static bool check_glob(const lam_model *model, const char *glob, lam_err *err)
 	       lam_fail(err, "%s: has no label that matches %s", model->source->path, glob);
 }
 
-bool lam_recorder_start(lam_recorder *r, lam_stage *stage, const char *path, lam_err *err)
+bool lam_recorder_open(lam_recorder *r, const lam_model *model, int first_layer, const char *path,
+		       lam_err *err)
 {
+	r->model = model;
 	for (size_t i = 0; i < r->globs.count; i++)
-		if (!check_glob(stage->model, r->globs.items[i], err))
+		if (!check_glob(r, r->globs.items[i], err))
 			return false;
-	r->model = stage->model;
-	stage->watcher = (lam_watcher){ wants, see, r };
-	return (r->dump = lam_dump_open(path, stage->first, err)) != NULL;
+	return (r->dump = lam_dump_open(path, first_layer, err)) != NULL;
 }
 
-static bool put_tokens(const lam_recorder *r, const lam_step *step, lam_err *err)
+bool lam_recorder_start(lam_recorder *r, lam_stage *stage, const char *path, lam_err *err)
+{
+	stage->watcher = (lam_watcher){ wants, see, r };
+	return lam_recorder_open(r, stage->model, stage->first, path, err);
+}
+
+bool lam_recorder_put(const lam_recorder *r, const lam_dump_name *name, const float *values,
+		      size_t rows, size_t width, lam_err *err)
+{
+	return !r->dump || !chosen(r, name) ||
+	       lam_dump_put(r->dump, name, values, rows, width, err);
+}
+
+bool lam_recorder_put_tokens(const lam_recorder *r, const lam_step *step, lam_err *err)
 {
 	lam_dump_name name = tokens_name;
 	name.step = step->position;
-	if (!chosen(r, &name))
-		return true;
 	float *ids = lam_alloc(step->tokens, sizeof *ids);
 	for (size_t t = 0; t < step->tokens; t++)
 		ids[t] = (float)step->ids[t];
-	bool ok = lam_dump_put(r->dump, &name, ids, step->tokens, 0, err);
+	bool ok = lam_recorder_put(r, &name, ids, step->tokens, 0, err);
 	free(ids);
 	return ok;
 }
@@ -121,7 +136,7 @@ bool lam_recorder_run(lam_recorder *r, lam_stage *stage, const lam_step *step, l
 	if (!r->dump)
 		return lam_stage_run(stage, step, err);
 	if (!lam_dump_step(r->dump, step->position, state_before(stage, stage->first, step), err) ||
-	    ((stage->first == 0 || stage->embedded) && !put_tokens(r, step, err)) ||
+	    ((stage->first == 0 || stage->embedded) && !lam_recorder_put_tokens(r, step, err)) ||
 	    !put_inherited(r, stage, step, err))
 		return false;
 	if (!lam_stage_run(stage, step, err)) {

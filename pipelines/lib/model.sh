@@ -14,7 +14,7 @@ forward_stages() {
 	option '--stage HOST:A:B' 'run layers A to B over ssh; may be repeated'
 	option --no-cache 'neither read nor write the layer cache'
 	option '--mem SIZE' 'bound on the memory of all the stages together'
-	forward layer-run --mem --mem-total --layers --count-layers --from --tokens --backward "$@"
+	forward layer-run --mem --mem-total --layers --count-layers --from --tokens --backward --grad-weights "$@"
 }
 
 # Sets model to the path of MODEL, fetching it if need be. Call it before any stage starts.

@@ -78,7 +78,8 @@ class Dump:
         return struct.pack(f"<4sB{len(shape)}QB", b"BST1", len(shape), *shape, 0)
 
     def write(self, layer: int, label: str, rows: Tensor, prefix: str = "") -> None:
-        name = f"step{self.position:04}_layer{layer:03}_{ORDER.index(label):02}_{prefix}{label}.bin"
+        number = ORDER.index(label) if label in ORDER else 0
+        name = f"step{self.position:04}_layer{layer:03}_{number:02}_{prefix}{label}.bin"
         with open(self.folder / name, "wb") as file:
             file.write(self.header(rows.shape))
             file.write(rows.detach().float().cpu().contiguous().numpy().data)
@@ -255,6 +256,14 @@ def run(model: Module, dump: Dump, steps: list[tuple[int, list[int]]], backward:
             torch.nn.functional.cross_entropy(result.logits[0, :-1].float(), targets).backward()
 
 
+def write_weight_gradients(model: Module, dump: Dump) -> None:
+    for name, weight in model.named_parameters():
+        if weight.grad is not None:
+            inside = re.search(r"\.(\d+)\.(.+)", name)
+            layer, label = inside.groups() if inside else (0, ".".join(name.split(".")[-2:]))
+            dump.write(int(layer), label, weight.grad.reshape(-1, weight.shape[-1]), "grad_")
+
+
 def capture(options: argparse.Namespace, steps: list[tuple[int, list[int]]]) -> None:
     import torch
     import transformers
@@ -286,6 +295,8 @@ def capture(options: argparse.Namespace, steps: list[tuple[int, list[int]]]) -> 
     watch_model(dump, model, options.attention)
     with torch.set_grad_enabled(options.backward):
         run(model, dump, steps, options.backward)
+    if options.grad_weights:
+        write_weight_gradients(model, dump)
 
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
@@ -303,6 +314,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     add("--device", default="cpu", help="as torch names it (cpu)")
     add("--attention", metavar="NAME", default="eager", help="its implementation (eager)")
     add("--backward", action="store_true", help="also dump the gradients of the next-token loss")
+    add("--grad-weights", action="store_true", help="and those of the weights")
     add("--trust-remote-code", action="store_true", help="run the Python files in MODEL")
     add("--version", action="version", version="%(prog)s (Lamina) @VERSION@")
     return parser.parse_args(arguments)
@@ -311,6 +323,8 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
 def main(arguments: list[str] | None = None) -> int:
     try:
         options = parse(arguments)
+        if options.grad_weights and not options.backward:
+            raise Trouble("--grad-weights needs --backward")
         if not options.model.exists():
             raise Trouble(f"{options.model}: No such file or directory")
         if options.dump.suffix == ".tet":

@@ -1,5 +1,6 @@
 /* attention.c: RoPE and attention. */
 #include "model/architecture.h"
+#include "model/primitives.h"
 
 static void rope(const lam_node *node, const lam_call *c)
 {
@@ -12,7 +13,20 @@ static void rope(const lam_node *node, const lam_call *c)
 		k->rotate(c->in[0] + head, cosine, sine, c->out + head, s->head_size / 2);
 }
 
-const lam_op lam_op_rope = { "rope", .row = rope, .in_place = true };
+static void rope_backward(const lam_node *node, const lam_call *c, const lam_gradients *g)
+{
+	const lam_kernels *k = c->compute->kernels;
+	const lam_settings *s = node->settings;
+	float cosine[LAM_MAX_HEAD / 2], sine[LAM_MAX_HEAD / 2], turned[LAM_MAX_HEAD];
+	k->row->angles(-(float)c->position, s->rope.frequencies, s->rope.gain, cosine, sine,
+		       s->head_size / 2);
+	for (size_t head = 0; head < node->width; head += s->head_size) {
+		k->row->rotate(g->out + head, cosine, sine, turned, s->head_size / 2);
+		lam_cmul_backward(k, 1, turned, g->in[0] + head, s->head_size);
+	}
+}
+
+const lam_op lam_op_rope = { "rope", .row = rope, .in_place = true, .backward = rope_backward };
 
 lam_kv lam_attention_store(const lam_node *node, bool exact)
 {
@@ -42,4 +56,5 @@ static bool attend(const lam_node *node, const lam_call *c, lam_err *err)
 	return true;
 }
 
-const lam_op lam_op_attention = { "attention", .batch = attend };
+const lam_op lam_op_attention = { "attention", .batch = attend,
+				  .backward = lam_attention_backward };

@@ -149,4 +149,5 @@ static bool mix(const lam_node *node, const lam_call *c, lam_err *err)
 			: run_waves(&m, m.experts, m.count, err);
 }
 
-const lam_op lam_op_experts = { "experts", lam_bind_experts, .batch = mix };
+const lam_op lam_op_experts = { "experts", lam_bind_experts, .batch = mix,
+				.backward = lam_experts_backward };

@@ -1,5 +1,6 @@
 /* linear.c: a matrix times each token's row. */
 #include "model/architecture.h"
+#include "model/primitives.h"
 
 static void bind_linear(lam_binder *b, lam_node *node)
 {
@@ -26,4 +27,14 @@ static bool linear(const lam_node *node, const lam_call *c, lam_err *err)
 	return true;
 }
 
-const lam_op lam_op_linear = { "linear", bind_linear, .batch = linear };
+static void linear_backward(const lam_node *node, const lam_call *c, const lam_gradients *g)
+{
+	lam_matmul_backward(c->compute, &node->weights[0].matrix, c->tokens, c->in[0], g->out,
+			    g->in[0], lam_weight_gradient(g, 0));
+	for (size_t t = 0; t < c->tokens; t++)
+		lam_cmul_backward(c->compute->kernels, 1, g->out + t * node->width,
+				  lam_weight_gradient(g, 1), node->width);
+}
+
+const lam_op lam_op_linear = { "linear", bind_linear, .batch = linear,
+			       .backward = linear_backward };

@@ -1,5 +1,6 @@
 /* route.c: choosing each token's experts. */
 #include "model/mixture.h"
+#include "model/primitives.h"
 
 enum { SURE_SHARE = 4 }; /* a preference never drops the best quarter of a token's experts */
 
@@ -65,4 +66,15 @@ static void route(const lam_node *node, const lam_call *c)
 		c->out[chosen[i]] = powers[chosen[i]] / total;
 }
 
-const lam_op lam_op_route = { "route", .row = route };
+static void route_backward(const lam_node *node, const lam_call *c, const lam_gradients *g)
+{
+	size_t n = node->width;
+	float shares[LAM_MAX_EXPERTS], dshares[LAM_MAX_EXPERTS];
+	for (size_t e = 0; e < n; e++)
+		dshares[e] = c->out[e] != 0 ? g->out[e] : 0;
+	lam_softmax_row(c->compute->kernels, c->in[0], 0, n, shares, n);
+	/* Renormalized weights are a softmax of the chosen logits alone. */
+	lam_softmax_backward(node->settings->renormalizes ? c->out : shares, dshares, g->in[0], n);
+}
+
+const lam_op lam_op_route = { "route", .row = route, .backward = route_backward };
