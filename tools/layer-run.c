@@ -111,7 +111,7 @@ int main(int argc, char **argv)
 		LAM_OPT_INT(0, "prefetch", "N", &budget.options.guesses, 0, LAM_MAX_GUESSES,
 			    "read up to N of the next layer's experts early"),
 		LAM_OPT_REAL(0, "prefer-cached", "X", &budget.options.preference, 0, 1,
-			     "lossy: favour experts in memory; try 0.15"),
+			     "lossy: favour experts in memory; try 0.25"),
 		LAM_OPT_TEXT(0, "routes", "FILE", &trace,
 			     "record each token's experts, for route-sim"),
 		LAM_OPT_FLAG(0, "stats", &stats, "report the work and its speed at the end"),

@@ -13,6 +13,7 @@ enum {
 	LEAST_BATCH = 16,   /* and steps of this many tokens */
 	DECODE_SLOTS = 4,   /* enough to keep the disk busy: they come before other weights */
 	PREFILL_SLOTS = 16,
+	LONG_STEP = 256, /* tokens */
 };
 
 static size_t less(size_t a, size_t b)
@@ -117,10 +118,8 @@ bool lam_budget_check(const lam_budget *b, lam_step step, lam_err *err)
 	if (least <= b->bound)
 		return true;
 	/* One more, since the next run may start a little larger. */
-	least = lam_ceil_div(
-			(size_t)((double)least / (b->options.own == LAM_NO_BOUND ? b->share : 1)),
-			MIB) +
-		1;
+	double share = b->options.own == LAM_NO_BOUND ? b->share : 1;
+	least = lam_ceil_div((size_t)((double)least / share), MIB) + 1;
 	return lam_fail(err, "%s: --mem must be at least %zuM for a sequence of %zu tokens",
 			b->stage->model->source->path, least, length);
 }
@@ -164,21 +163,31 @@ static bool start_streaming(lam_budget *b, lam_err *err)
 	return !b->expert_count || (s->store = lam_store_start(&b->shape, err));
 }
 
-/* The slots shrink before anything else may grow, and grow last. */
-static bool share_room(lam_budget *b, size_t room, lam_err *err)
+static size_t slots_in(const lam_budget *b, size_t room, size_t tokens)
+{
+	size_t slots = LAM_MIN(room / b->shape.buffer_size, b->expert_count);
+	while (slots > 1 && arena_size(b, slots) > room)
+		slots--;
+	/* A prompt needs one layer's. Fresh memory is better cleared later, while the CPUs are
+	 * idle. */
+	if (tokens >= LONG_STEP)
+		slots = LAM_MIN(slots, LAM_MAX(lam_store_slots(b->stage->store), b->shape.experts));
+	return LAM_MAX(slots, 1u);
+}
+
+/* The slots shrink before anything else may grow. */
+static bool share_room(lam_budget *b, size_t room, size_t tokens, lam_err *err)
 {
 	lam_stage *s = b->stage;
 	lam_residence *r = &b->residence;
 	size_t first = lam_residence_choose(r, less(room, arena_size(b, DECODE_SLOTS)));
-	size_t spare = less(room, r->costs[first]);
-	size_t slots = s->store ? LAM_MIN(spare / b->shape.buffer_size, b->expert_count) : 0;
-	while (slots > 1 && arena_size(b, slots) > spare)
-		slots--;
 	s->guesses = first == 0 ? b->shape.guesses : 0;
-	slots = LAM_MAX(slots, 1u);
-	return (!s->store || slots == lam_store_slots(s->store) ||
-		lam_store_resize(s->store, slots, err)) &&
-	       lam_residence_hold(r, first, err);
+	if (s->store) {
+		size_t slots = slots_in(b, less(room, r->costs[first]), tokens);
+		if (slots != lam_store_slots(s->store) && !lam_store_resize(s->store, slots, err))
+			return false;
+	}
+	return lam_residence_hold(r, first, err);
 }
 
 bool lam_budget_fit(lam_budget *b, const lam_step *step, lam_err *err)
@@ -199,7 +208,7 @@ bool lam_budget_fit(lam_budget *b, const lam_step *step, lam_err *err)
 		if (!b->streams && b->mapped <= room)
 			return true;
 	}
-	return (b->streams || start_streaming(b, err)) && share_room(b, room, err);
+	return (b->streams || start_streaming(b, err)) && share_room(b, room, step->tokens, err);
 }
 
 void lam_budget_report(const lam_budget *b, void (*say)(const char *format, ...))
@@ -215,8 +224,7 @@ void lam_budget_report(const lam_budget *b, void (*say)(const char *format, ...)
 		return;
 	lam_store_stats s = lam_store_report(stage->store);
 	say("layers %d:%d: experts: %zu slots for %zu, %zu hits, %zu misses, %zu of them "
-	    "prefetched, "
-	    "%zu wasted prefetches, %llu bytes read, %.3f s waiting",
+	    "prefetched, %zu wasted prefetches, %llu bytes read, %.3f s waiting",
 	    stage->first, stage->end, lam_store_slots(stage->store), b->expert_count, s.hits,
 	    s.misses, s.prefetched, s.wasted, (unsigned long long)s.reads.bytes, s.reads.waited);
 }

@@ -175,8 +175,7 @@ static bool run_one(const lam_stage *s, work *w, lam_err *err)
 		lam_kv_store(s->compute, w->calls->kv, step->position, step->tokens,
 			     lam_stage_rows(s, node->inputs[1], step, step->tokens),
 			     lam_stage_rows(s, node->inputs[2], step, step->tokens));
-	if (s->guesses && node->op == &lam_op_experts && step->tokens == 1 && w->calls->tokens &&
-	    !lam_look_ahead(s, node, step, err))
+	if (s->guesses && node->op == &lam_op_experts && !lam_look_ahead(s, node, step, err))
 		return false;
 	return !w->calls->tokens || node->op->batch(node, w->calls, err);
 }

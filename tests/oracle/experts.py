@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from pydoc_data.topics import topics
 
 import numpy as np
 
@@ -84,15 +85,17 @@ def answer():
 
 
 def preference():
-    path, ids = real.gguf("granite", "q8_0"), real_ids("granite", 768)
+    """On prose that the model does not know by heart, as it does the licences."""
+    path, prose = real.gguf("granite", "q8_0"), " ".join(topics["objects"].split())
+    ids = run("token-encode", path, prose).stdout.decode().split()[:384]
     read = []
-    for strength in "0", "0.15":
-        options = ["--logits", "all", "--stats", "--mem", str(path.stat().st_size * 3 // 10)]
-        lines = "\n".join(map(str, ids))
+    for strength in "0", "0.25":
+        options = ["--logits", "all", "--stats", "--mem", str(path.stat().st_size * 35 // 100)]
+        lines = "\n".join(ids)
         done = run("layer-run", path, *options, "--prefer-cached", strength, stdin=lines)
         Path(strength).write_bytes(done.stdout)
         read.append(int(re.search(rb"(\d+) bytes read", done.stderr)[1]))
-    ratio = json.loads(run("logit-score", "0", "0.15", "--json").stdout)["ratio"]
+    ratio = json.loads(run("logit-score", "0", "0.25", "--json").stdout)["ratio"]
     print(f"# {1 - read[1] / read[0]:.1%} fewer bytes, {ratio - 1:+.2%} perplexity")
     assert read[1] <= 0.75 * read[0] and ratio <= 1.01
 
