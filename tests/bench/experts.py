@@ -95,4 +95,7 @@ def main():
     if os.geteuid():
         return print("experts: skipped, since only root can make a memory cgroup")
     race("Granite 3.1 1B-A400M Q8_0", real.gguf("granite", "q8_0"))
-    race("OLMoE Q4_K_M, whose random weights route unrealistically", random_model("OLMoE-1B-7B", "q4_k_m"))
+    race(
+        "OLMoE Q4_K_M, whose random weights route unrealistically",
+        random_model("OLMoE-1B-7B", "q4_k_m"),
+    )

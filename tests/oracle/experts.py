@@ -1,4 +1,4 @@
-"""experts routes|answer|preference: mixtures of experts, held to other engines and to themselves."""
+"""experts routes|answer|preference: holds mixtures of experts to other engines, and to limits."""
 
 import io
 import json
@@ -30,8 +30,8 @@ def dumped(folder, label):
 
 
 def compare_routes(path, ids, noise):
-    """Where a token first takes other experts in llama.cpp, it must have been a near tie. The logits
-    of the other tokens must agree. `noise` is what llama.cpp's rounding does to such a model."""
+    """Where a token first takes other experts in llama.cpp, it must have been a near tie. The
+    other tokens' logits must agree, within the `noise` of llama.cpp's rounding."""
     ours, theirs = f"{path.name}.ours", f"{path.name}.theirs"
     want = logits(path, ids, "--exact", "--dump", ours, "--dump-only", "router_*")
     run("lamina-capture-llamacpp", path, "--dump", theirs, stdin=text(ids))
@@ -76,7 +76,9 @@ def answer():
     prompt = tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
     [ids] = model.generate(torch.tensor([prompt]), do_sample=False, max_new_tokens=16).tolist()
     want = tokenizer.decode(ids[len(prompt) :], skip_special_tokens=True)
-    error = relative_error(logits(folder, ids, "--exact"), model(torch.tensor([ids])).logits[0].numpy())
+    error = relative_error(
+        logits(folder, ids, "--exact"), model(torch.tensor([ids])).logits[0].numpy()
+    )
     print(f"# {want!r}; logits {error:.1e}")
     assert "Paris" in want and error < 1e-4
     for path in folder, real.gguf("granite", "q8_0"):
