@@ -8,12 +8,15 @@ setup_file() {
 	# A prompt, single tokens, drafts, a rewind and a second prompt.
 	{ seq -s ' ' 100 && seq 7 9 97 && echo '5 ? 6 7' && echo @105 "$(seq -s ' ' 40)" && seq 3; } >ids
 	layer-run moe.gguf <ids >want
+	export SHADOW=0 # MiB that a sanitizer takes
+	[[ ! ${LAM_INSTRUMENTED-} ]] || SHADOW=$(($(least moe.gguf) - 20))
 }
 
 setup() {
 	isolate
 	ln -s "$BATS_FILE_TMPDIR"/* .
-	quarter=$(($(stat -Lc %s moe.gguf) / 4))
+	quarter=$(($(stat -Lc %s moe.gguf) / 4 + (SHADOW << 20)))
+	tight=$((40 + SHADOW))M
 }
 
 # figure WORDS: the number before them in the file `stats`.
@@ -44,8 +47,8 @@ least() {
 }
 
 @test "stages and packed models stream with the same bits" {
-	layer-run moe.gguf --layers :3 --mem-total 80M <ids |
-		layer-run moe.gguf --layers 3: --mem-total 80M --stats 2>stats | cmp - want
+	layer-run moe.gguf --layers :3 --mem-total $((80 + 3 * SHADOW))M <ids |
+		layer-run moe.gguf --layers 3: --mem-total $((80 + 3 * SHADOW))M --stats 2>stats | cmp - want
 	(($(figure slots) < 320))
 	tet-pack moe.gguf -o moe.tet
 	layer-run moe.tet --mem "$quarter" <ids | cmp - want
@@ -65,9 +68,9 @@ least() {
 	need_plain_build
 	for model in moe.gguf dense.gguf; do
 		bound=$(least "$model")
-		((bound < 28 && $(peak_kib layer-run "$model" --mem "$bound"M <ids) <= bound * 1024))
+		((bound < 32 && $(peak_kib layer-run "$model" --mem "$bound"M <ids) <= bound * 1024))
 	done
-	(($(peak_kib layer-run dense.gguf --mem 40M <ids) <= 40 * 1024))
+	(($(peak_kib layer-run dense.gguf --mem "$tight" <ids) <= 40 * 1024))
 }
 
 @test "a sequence that outgrows the bound ends with the bound that it needs" {
@@ -76,7 +79,7 @@ least() {
 }
 
 @test "a long prompt reads each expert once at most" {
-	{ seq 300 && seq 300; } | xargs | layer-run moe.gguf --logits all --mem 60M --stats --routes routes 2>stats >/dev/null
+	{ seq 300 && seq 300; } | xargs | layer-run moe.gguf --logits all --mem $((60 + SHADOW))M --stats --routes routes 2>stats >/dev/null
 	contains "$(<stats)" '600 tokens in 1 steps'
 	same "$(figure misses)" "$(jq -s '[map(.layers) | transpose[] | flatten | unique[]] | length' routes)"
 	(($(figure 'bytes read') < 4 * quarter * 21 / 20)) # reads are of whole blocks
@@ -85,7 +88,7 @@ least() {
 @test "route-sim replays the recorded routes to the run's own hits, with or without prefetch" {
 	for options in '--policy lru' '--policy wtinylfu' '--policy adaptive --prefetch 0' '--policy adaptive'; do
 		# shellcheck disable=SC2086
-		seq 40 | layer-run moe.gguf --mem 40M --stats --routes routes $options 2>stats >/dev/null
+		seq 40 | layer-run moe.gguf --mem "$tight" --stats --routes routes $options 2>stats >/dev/null
 		read -r _ policy _ <<<"$options"
 		same "$(route-sim routes -n "$(figure slots)" -j | jq ".$policy * 40 * 8 * 4 | round")" "$(figure hits)"
 	done
@@ -105,9 +108,9 @@ least() {
 }
 
 @test "--prefer-cached reads less, and changes nothing when all is in memory" {
-	seq 40 | layer-run moe.gguf --mem 40M --stats 2>stats >/dev/null
+	seq 40 | layer-run moe.gguf --mem "$tight" --stats 2>stats >/dev/null
 	plain=$(figure misses)
-	seq 40 | layer-run moe.gguf --mem 40M --stats --prefer-cached 0.2 2>stats >/dev/null
+	seq 40 | layer-run moe.gguf --mem "$tight" --stats --prefer-cached 0.2 2>stats >/dev/null
 	(($(figure misses) < plain * 9 / 10))
 	layer-run moe.gguf --prefer-cached 0.2 <ids | cmp - want
 }
@@ -121,7 +124,7 @@ least() {
 		seq 2 40
 	}
 	: >out
-	refuses "cut.gguf: cut short while in use" sh -c "layer-run cut.gguf --mem 40M >out" < <(feed)
+	refuses "cut.gguf: cut short while in use" sh -c "layer-run cut.gguf --mem $tight >out" < <(feed)
 }
 
 @test "with the layer cache a streamed model keeps its bits and its bound, and is not hashed" {
@@ -138,7 +141,7 @@ least() {
 }
 
 @test "--prefer-cached neither reads nor writes the layer cache" {
-	layer-run moe.gguf --mem 40M --prefer-cached 0.2 --cache c <ids >/dev/null
+	layer-run moe.gguf --mem "$tight" --prefer-cached 0.2 --cache c <ids >/dev/null
 	[[ ! -e c ]]
 }
 
@@ -146,6 +149,6 @@ least() {
 	generate() {
 		lamina generate moe.gguf --no-stdin --no-cache --temp 0 -n 6 --ignore-eos "$@" "The software"
 	}
-	same "$(generate --mem 64M --stages 2 --stats 2>stats)" "$(generate)"
-	same "$(grep -oP '(?<=bound )[0-9.]+' stats | jq -s 'add | round')" 64
+	same "$(generate --mem $((64 + 3 * SHADOW))M --stages 2 --stats 2>stats)" "$(generate)"
+	same "$(grep -oP '(?<=bound )[0-9.]+' stats | jq -s 'add | round')" $((64 + 3 * SHADOW))
 }

@@ -10,7 +10,7 @@ enum {
 	KEY = 512,	    /* what the policies and the store know of an expert */
 	OTHERS = 32 * MIB,  /* the least that is left to the rest of a pipeline */
 	LEAST_LENGTH = 256, /* a bound must allow this many positions */
-	LEAST_BATCH = 16,   /* and steps of this many tokens */
+	LEAST_BATCH = 24,   /* and steps of this many tokens, as drafts make them */
 	DECODE_SLOTS = 4,   /* enough to keep the disk busy: they come before other weights */
 	PREFILL_SLOTS = 16,
 	LONG_STEP = 256, /* tokens */
@@ -103,7 +103,7 @@ static size_t room_in(const lam_budget *b, const lam_step *step)
 
 static size_t least_for_weights(const lam_budget *b)
 {
-	size_t least = b->residence.costs[b->stage->plan.phase_count] + arena_size(b, 1);
+	size_t least = b->residence.least + arena_size(b, 1);
 	return b->streams ? least : LAM_MIN(least, b->mapped);
 }
 
@@ -112,8 +112,11 @@ bool lam_budget_check(const lam_budget *b, lam_step step, lam_err *err)
 	if (!lam_budget_is_given(&b->options))
 		return true;
 	size_t length = step.position + step.tokens;
-	step.position = LAM_MAX(step.position, less(LEAST_LENGTH, step.tokens));
-	size_t least = set_aside(b, &step) + least_for_weights(b);
+	/* So the bound that a short prompt is told of also does for its answer, drafts included. */
+	lam_step usual = { LAM_MAX(length, (size_t)LEAST_LENGTH) - LEAST_BATCH, LEAST_BATCH,
+			   .wanted = LEAST_BATCH };
+	size_t own = set_aside(b, &step), least = set_aside(b, &usual);
+	least = LAM_MAX(own, least) + least_for_weights(b);
 	least = LAM_MAX(least, b->peak);
 	if (least <= b->bound)
 		return true;

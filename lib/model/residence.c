@@ -40,7 +40,7 @@ void lam_residence_start(lam_residence *r, lam_stage *s)
 {
 	size_t phases = s->plan.phase_count, lookup = 0, largest = 0;
 	*r = (lam_residence){ s, lam_alloc(phases + 1, sizeof *r->costs),
-			      lam_alloc(phases + 1, sizeof *r->sizes), phases };
+			      lam_alloc(phases + 1, sizeof *r->sizes), SIZE_MAX, phases };
 	for (size_t phase = 0; phase < phases; phase++) {
 		size_t passing = 0;
 		walk all = walk_of(s, phase);
@@ -55,9 +55,11 @@ void lam_residence_start(lam_residence *r, lam_stage *s)
 	}
 	for (size_t phase = phases; phase--;)
 		r->sizes[phase] += r->sizes[phase + 1];
-	for (size_t phase = 0; phase <= phases; phase++)
+	for (size_t phase = 0; phase <= phases; phase++) {
 		r->costs[phase] =
 			LAM_MAX(r->costs[phase], lookup) + lam_pages_cost(r->sizes[phase]);
+		r->least = LAM_MIN(r->least, r->costs[phase]);
+	}
 }
 
 void lam_residence_stop(lam_residence *r)
@@ -70,7 +72,7 @@ void lam_residence_stop(lam_residence *r)
 size_t lam_residence_choose(const lam_residence *r, size_t room)
 {
 	size_t first = 0;
-	while (first < r->stage->plan.phase_count && r->costs[first] > room)
+	while (r->costs[first] > LAM_MAX(room, r->least))
 		first++;
 	return first;
 }

@@ -12,6 +12,7 @@ typedef struct {
 	lam_stage *stage;
 	size_t *costs;	   /* of holding the phases from each on, up to none */
 	size_t *sizes;	   /* of their copy, in which the last phase comes first */
+	size_t least;	   /* of the costs; small matrices cost less to hold than to map */
 	size_t first_held; /* phase */
 	lam_pages memory;
 	double seconds; /* spent reading into it */
@@ -21,6 +22,6 @@ typedef struct {
 void lam_residence_start(lam_residence *r, lam_stage *stage);
 void lam_residence_stop(lam_residence *r);
 
-/* The first phase from which all can be held within `room`. */
+/* The first phase from which all can be held within `room`, or else at the least cost. */
 size_t lam_residence_choose(const lam_residence *r, size_t room);
 bool lam_residence_hold(lam_residence *r, size_t first, lam_err *err);
