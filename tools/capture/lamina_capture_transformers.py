@@ -150,7 +150,9 @@ def watch_layer(dump: Dump, block: Module, layer: int) -> None:
     post_norm = hasattr(block, "post_feedforward_layernorm")
     second = (None, "attn_post_norm") if post_norm else ("attn_residual", "ffn_norm")
     for name, module in block.named_modules():
-        for pattern, before, after in [*MODULES, ("post_attention_layernorm", *second)]:
+        if name == "post_attention_layernorm":
+            dump.watch(module, layer, *second)
+        for pattern, before, after in MODULES:
             if re.fullmatch(pattern, name):
                 dump.watch(module, layer, before, after)
         if re.fullmatch(FFN, name) and hasattr(module, "experts"):
