@@ -74,7 +74,7 @@ def fuzz(name, seconds):
     said = log.read_text(errors="replace")
     if process.returncode:
         report = [line for line in said.splitlines() if not re.match(r"#\d+\t", line)]
-        print(f"not ok - fuzz {name}", *report[-80:], sep="\n# ", flush=True)
+        print(f"not ok - fuzz {name}", *report[-200:], sep="\n# ", flush=True)
     else:
         runs = int(re.search(r"number_of_executed_units: (\d+)", said)[1])
         edges = re.findall(r" cov: (\d+)", said)[-1]

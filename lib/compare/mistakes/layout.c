@@ -74,7 +74,7 @@ static void cut_attention_inputs(lam_run *run, const lam_edit *edit)
 	float *in[3];
 	for (int i = 0; i < 3; i++) {
 		in[i] = lam_run_input(run, i);
-		total += widths[i] = run->original->inputs[i]->width;
+		total += widths[i] = lam_run_width(run, i);
 	}
 	float *all = lam_arena_alloc(&run->scratch, total, sizeof *all);
 	for (size_t row = run->from; row < run->to; row++) {

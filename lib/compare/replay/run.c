@@ -194,9 +194,16 @@ const float *lam_run_rounded(lam_replay *r, const lam_span *span, lam_rounding h
 	return end_trial(r, span);
 }
 
+size_t lam_run_width(const lam_run *run, int index)
+{
+	if (run->original->op == &lam_op_attention && index > 0)
+		return run->settings.kv_heads * run->settings.head_size;
+	return run->original->inputs[index]->width;
+}
+
 float *lam_run_input(lam_run *run, int index)
 {
-	size_t width = run->original->inputs[index]->width, first = run->from * width;
+	size_t width = lam_run_width(run, index), first = run->from * width;
 	float *copy = lam_arena_alloc(&run->scratch, run->to, width * sizeof *copy);
 	memcpy(copy + first, run->in[index] + first, (run->to * width - first) * sizeof *copy);
 	run->in[index] = copy;

@@ -86,3 +86,6 @@ void lam_round_rows(float *x, size_t rows, size_t width, lam_rounding how, size_
 
 /* Stands in for RoPE where positions are moved, or angles rounded as `variant` says. */
 extern const lam_op lam_op_loose_rope;
+
+/* Of an input's rows as they now are: an earlier mistake may have regrouped keys and values. */
+size_t lam_run_width(const lam_run *run, int index);
