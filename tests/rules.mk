@@ -65,10 +65,16 @@ $(BUILD)/tests/limits: tests/bench/limits.c | $(LIBRARY)
 	@mkdir -p $(@D)
 	$(COMPILE) -march=native $(call isa_flags,$(NATIVE_ISA)) -o $@ $< $(USE_LIBRARY)
 
+# From a clone, and in a bare Debian.
+test-system:
+	@tests/setup build library test instrumented system
+	@$(MAKE) -s $(SUBMAKE) test-files
+	@$(BATS) $(if $(ONLY),--filter '$(ONLY)') $(or $(TESTS),tests/system)
+
 bench: oracle-files
 	@$(MAKE) -s $(BUILD)/tests/limits
 	@ONLY='$(ONLY)' $(PYTHON) -m bench $(BENCH)
 
 include tests/arm64.mk tests/instrumented.mk tests/lint.mk
 
-.PHONY: demo test test-files test-oracle oracle-files bench
+.PHONY: demo test test-files test-oracle oracle-files test-system bench
