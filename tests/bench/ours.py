@@ -15,6 +15,7 @@ from pathlib import Path
 from bench.harness import THREADS, tool, weighed
 from oracle import real
 
+PINNING = "LAM_BENCH_PIN" in os.environ
 CONTRACT = Path(__file__).with_name("contract.json")
 
 
@@ -27,7 +28,7 @@ def packed(model):
 
 def verify(cases, counted=False):
     arguments = [CONTRACT, *(f"{name}={path}" for name, path in cases.items())]
-    if os.environ.get("LAM_BENCH_PIN"):
+    if PINNING:
         for options in (["--write"],) * counted + (["--write", "--sha256"],):
             real.run(tool("bench-verify"), *options, *arguments)
     done = subprocess.run([tool("bench-verify"), *arguments], capture_output=True, text=True)
@@ -62,14 +63,13 @@ class Pipeline:
         commands = [[tool("layer-run"), self.path, f"-t{THREADS}", share] for share in shares]
         commands += [["tee", logits]] if logits else []
         commands += [[tool("token-sample"), self.path, "--temp=0", "--ignore-eos", "--no-draft"]]
-        commands[-1] += [f"--feed={feed}", f"-n{self.work.steps + 1}"] if self.work.steps else []
+        if self.work.steps:  # A shell opens the loop, since time(1) would hold it open for ever.
+            opening = ["sh", "-c", f'exec "$@" 3>/proc/{os.getpid()}/fd/{feed}', "sh"]
+            commands[-1] = [*opening, *commands[-1], "--feed=3", f"-n{self.work.steps + 1}"]
         environment, processes = os.environ | {"LAM_ISA": self.isa}, []
         for command in commands:
-            kept = [feed] if self.work.steps and command is commands[-1] else []
             ends = {"stdin": source, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-            processes.append(
-                subprocess.Popen(weighed(command), env=environment, pass_fds=kept, **ends)
-            )
+            processes.append(subprocess.Popen(weighed(command), env=environment, **ends))
             source.close()
             source = processes[-1].stdout
         return processes, source

@@ -1,6 +1,7 @@
 """Other engines as contenders, through their llama-bench."""
 
 import json
+import math
 import os
 import platform
 import subprocess
@@ -31,26 +32,32 @@ def has_vector_code(program):
 
 
 class Peer:
-    """Tries each likely set of flags once, and keeps the fastest."""
+    """Tries each likely set of flags once, and keeps the fastest. One that is far slower than
+    `rival`, in seconds, is not run again."""
 
-    def __init__(self, program, work):
+    def __init__(self, program, work, rival):
         if not has_vector_code(program):
             raise SystemExit(f"bench: {program} has no vector code, so it is no baseline")
         self.program, self.work, self.peak = program, work, None
-        choices = (["-rtr", "0"], ["-rtr", "1"]) if is_ik(program) else (["-fa", "1"], ["-fa", "0"])
-        trials = {seconds: flags for flags in choices if (seconds := self.run(flags))}
-        self.flags = trials[min(trials)] if trials else None
+        self.seconds, self.flags = math.inf, None
+        for flags in (
+            (["-rtr", "1"], ["-rtr", "0"]) if is_ik(program) else (["-fa", "1"], ["-fa", "0"])
+        ):
+            if (seconds := self.run(flags)) < self.seconds:
+                self.seconds, self.flags = seconds, flags
+            if self.seconds > 1.5 * rival:
+                break
+        self.once = self.seconds > 1.25 * rival
 
     def __str__(self):
-        return " ".join(
-            ["ik_llama.cpp" if is_ik(self.program) else "llama.cpp", *(self.flags or ())]
-        )
+        name = "ik_llama.cpp" if is_ik(self.program) else "llama.cpp"
+        return " ".join([name, *(self.flags or ())]) + ", once" * self.once
 
     def __call__(self):
-        return self.run(self.flags)
+        return self.seconds if self.once else self.run(self.flags)
 
     def run(self, flags):
-        """Returns None if the peer cannot run the model."""
+        """Returns infinity if the peer cannot run the model."""
         prompt, steps = self.work.prompt, self.work.steps
         if not steps:
             test = f"-p {prompt} -n 0"
@@ -66,15 +73,17 @@ class Peer:
         ]
         done = subprocess.run(weighed(command + flags), capture_output=True)
         self.peak = int(done.stderr.split()[-1]) << 10
-        return None if done.returncode else self.work.tokens / json.loads(done.stdout)[0]["avg_ts"]
+        return (
+            math.inf if done.returncode else self.work.tokens / json.loads(done.stdout)[0]["avg_ts"]
+        )
 
 
 def peers(work, isa=""):
     """Our build of llama.cpp and those in LAM_PEER_BENCH; for "avx2", in LAM_PEER_BENCH_AVX2."""
     named = os.environ.get(f"LAM_PEER_BENCH_{isa.upper()}".rstrip("_"), "").split(":")
     found = {}
-    for program in [real.llama_tool("llama-bench", isa), *filter(None, named)]:
-        peer = Peer(program, work)
+    for program in [*filter(None, named), real.llama_tool("llama-bench", isa)]:
+        peer = Peer(program, work, min((p.seconds for p in found.values()), default=math.inf))
         if peer.flags:
             found[f"{peer} ({len(found) + 1})" if str(peer) in found else str(peer)] = peer
         else:

@@ -9,7 +9,7 @@ import statistics
 
 from bench.harness import ROUNDS, measure, report
 from bench.models import random_model
-from bench.ours import Pipeline, packed
+from bench.ours import PINNING, Pipeline, packed
 from bench.peers import peers
 from bench.work import Work, limits
 from oracle import real
@@ -92,4 +92,7 @@ def main():
         if re.search(os.environ.get("ONLY", ""), title):
             model = (real.gguf if name in real.REPOSITORIES else random_model)(name, kind)
             work = Work(model, prompt, steps)
-            run_row(title, work, contenders(name, work, how))
+            if PINNING:
+                Pipeline(work)
+            else:
+                run_row(title, work, contenders(name, work, how))
