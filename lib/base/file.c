@@ -162,6 +162,12 @@ void lam_file_expect(const lam_file *file, const uint8_t *data, size_t size)
 	advise(file, data, size, MADV_HUGEPAGE);
 }
 
+void lam_file_request(const uint8_t *data, size_t size)
+{
+	size_t before = (uintptr_t)data % (size_t)getpagesize();
+	madvise((void *)(data - before), before + size, MADV_WILLNEED);
+}
+
 bool lam_file_is_open(const struct stat *which)
 {
 	pthread_mutex_lock(&open_files_lock);

@@ -35,6 +35,9 @@ void lam_file_expect(const lam_file *file, const uint8_t *data, size_t size);
 /* Unmaps what touching these bytes mapped. They can still be read. */
 void lam_file_forget(const lam_file *file, const uint8_t *data, size_t size);
 
+/* Starts reading just these mapped bytes, where touching them would read far around them. */
+void lam_file_request(const uint8_t *data, size_t size);
+
 static inline lam_str lam_file_bytes(const lam_file *file)
 {
 	return (lam_str){ (const char *)file->data, file->size };

@@ -18,6 +18,7 @@ typedef struct {
 	bool transposed;	  /* the container has a row for each input */
 	bool borrowed;		  /* it is another op's too: a tied head */
 	bool halved;		  /* each matrix is used as its upper and its lower half */
+	bool sparse;		  /* a large table, of which a run reads only a few rows */
 	float offset;		  /* what loading adds to each value of a vector */
 	const lam_tensor *tensor; /* NULL if there is none */
 

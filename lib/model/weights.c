@@ -104,11 +104,13 @@ void lam_model_load(lam_model *m, size_t first, size_t end)
 void lam_weight_read_row(const lam_weight *w, size_t row, float *out)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* one row is mapped at a time */
+	lam_matrix one = lam_matrix_rows(&w->matrix, row, 1);
+	if (w->sparse)
+		lam_file_request(one.data, lam_matrix_size(&one));
 	if (w->passing)
 		pthread_mutex_lock(&lock);
 	lam_matrix_read(&w->matrix, row, out);
 	if (w->passing) {
-		lam_matrix one = lam_matrix_rows(&w->matrix, row, 1);
 		lam_file_forget(w->tensor->file, one.data, lam_matrix_size(&one));
 		pthread_mutex_unlock(&lock);
 	}

@@ -5,9 +5,10 @@
 static void bind_embed(lam_binder *b, lam_node *node)
 {
 	node->width = lam_bind_width(b, node, node->settings->width);
-	lam_bind_weight(
-		b, node, ".weight",
-		(lam_weight){ .rank = 2, .shape = { lam_bind_entries(b, node), node->width } });
+	lam_bind_weight(b, node, ".weight",
+			(lam_weight){ .rank = 2,
+				      .shape = { lam_bind_entries(b, node), node->width },
+				      .sparse = b->row->entries });
 }
 
 static void embed(const lam_node *node, const lam_call *c)
