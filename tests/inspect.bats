@@ -107,6 +107,11 @@ write(Path("a.gguf"), gguf(tensors=[tensor(b"a", [16]), tensor(b"b", offset=36)]
 	[[ ${lines[2]} == *0.005*Q8_0*blk.1.attn_q.weight ]]
 }
 
+@test "--against minds no rows of the embedding that are past the last token" {
+	run -0 gguf-inspect "$FILES/padded.gguf" --against "$TINY/gemma3"
+	run -0 gguf-inspect "$TINY/gemma3.gguf" --against "$FILES/padded.gguf"
+}
+
 @test "--against compares GGUFs of an unknown architecture by names, and nothing across" {
 	run -1 gguf-inspect "$FILES/mamba2.gguf" --against "$FILES/mamba.gguf"
 	contains "$output" "mamba.ssm.conv_kernel is 5, where the reference has 4"

@@ -99,6 +99,14 @@ static void pair_experts(pairing *p, const lam_node *got, const lam_node *want)
 	}
 }
 
+/* Of a table with a row for each token, the rows that both have. The settings tell of the rest. */
+static void pair_operands(pairing *p, const char *role, lam_operand got, lam_operand want)
+{
+	if (strcmp(role, "token_embd.weight") == 0 || strcmp(role, "output.weight") == 0)
+		got.matrix.rows = want.matrix.rows = LAM_MIN(got.matrix.rows, want.matrix.rows);
+	pair(p, got, want);
+}
+
 static void pair_weights(pairing *p, const lam_node *got, const lam_node *want)
 {
 	for (size_t i = 0; i < LAM_MIN(got->weight_count, want->weight_count); i++) {
@@ -106,7 +114,7 @@ static void pair_weights(pairing *p, const lam_node *got, const lam_node *want)
 		if (!a->tensor != !b->tensor)
 			only_in(p, a->tensor, b->tensor);
 		else if (a->tensor && !(a->borrowed && b->borrowed))
-			pair(p, operand_of(got, a), operand_of(want, b));
+			pair_operands(p, a->role, operand_of(got, a), operand_of(want, b));
 	}
 }
 

@@ -21,7 +21,6 @@ static setting_list list_of(const lam_settings *s)
 {
 	return (setting_list){ {
 		{ "the number of layers (block_count)", (double)s->layers },
-		{ "the vocabulary's size", (double)s->vocabulary },
 		{ "the context (context_length)", (double)s->context },
 		{ "the width (embedding_length)", (double)s->width },
 		{ "the inner width (feed_forward_length)",
@@ -164,6 +163,18 @@ static void compare_tokens(const lam_vocab *a, const lam_vocab *b, json_t *verdi
 			lam_vocab_bos(a), lam_vocab_bos(b), LAM_NO_TOKEN);
 }
 
+/* They also pad or trim those rows, which is harmless while no text has a token among them. */
+static void compare_rows(const lam_model *a, const lam_model *b, const lam_vocab *reference,
+			 json_t *verdict)
+{
+	size_t got = a->settings->vocabulary, want = b->settings->vocabulary;
+	bool matters = !reference && got != want;
+	for (size_t id = got; reference && id < want; id++)
+		matters |= lam_vocab_text(reference, (int32_t)id).size > 0;
+	if (matters)
+		differs(verdict, "the vocabulary's size", 0, (double)got, (double)want);
+}
+
 void lam_inspect_settings(const lam_subject *subject, const lam_subject *reference, json_t *verdict)
 {
 	if (subject->model && reference->model) {
@@ -182,6 +193,8 @@ void lam_inspect_settings(const lam_subject *subject, const lam_subject *referen
 		compare_tokens(got, want, verdict);
 	else
 		lam_verdict_note(verdict, "tokenizers are not compared: %s", err.text);
+	if (subject->model && reference->model)
+		compare_rows(subject->model, reference->model, want, verdict);
 	lam_vocab_close(got);
 	lam_vocab_close(want);
 }

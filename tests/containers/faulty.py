@@ -89,6 +89,10 @@ def comparisons():
     yield "llama", {"tensors": {"output.weight": None}}, "token_embd.weight against lm_head.weight"
     yield "qwen2", {"tensors": {"blk.0.attn_v.bias": None}}, "v_proj.bias is missing"
     yield "olmoe", changed("olmoe", "blk.0.ffn_up_exps.weight", np.flipud), "ffn_up_exps"
+    yield "gemma3", changed("gemma3", NORM, lambda w: w - 1), "off by one: 1 was taken"
+    yield "gemma4-dense", changed("gemma4-dense", NORM, lambda w: w + 1), "off by one: 1 was added"
+    yield "gemma3", changed("gemma3", "token_embd.weight", lambda w: w[:-1]), "size is 388"
+    yield "gemma4-dense", {"tensors": {"rope_freqs.weight": None}}, "RoPE scaling"
     yield "llama", key("llama.attention.layer_norm_rms_epsilon", 0.125), "epsilon) is 0.125"
     yield "llama", key("llama.rope.freq_base", 77.0), "RoPE base (rope.freq_base) is 77"
     yield "llama-llama3", {"tensors": {"rope_freqs.weight": None}}, "RoPE scaling"
@@ -102,12 +106,14 @@ def comparisons():
 
 
 def others(out):
-    """Sound files: one tensor more coarsely quantized, and an architecture that Lamina lacks."""
+    """Sound files: one tensor coarser, one with more rows, and an architecture that Lamina lacks."""
     coarse = {
         name: (kind, blocks.encode(blocks.decode(*reversed(stored("llama-f32", name))), kind))
         for name, kind in ((UP, "q4_0"), (Q, "q8_0"))
     }
     write_gguf(MODELS["llama-f32"], out / "coarse.gguf", tensors=coarse)
+    padded = changed("gemma3", "token_embd.weight", lambda w: np.concatenate([w, w[:9]]))
+    write_gguf(MODELS["gemma3"], out / "padded.gguf", **padded)
     for name, value in ("mamba", 4), ("mamba2", 5):
         writer = gguf.GGUFWriter(out / f"{name}.gguf", "mamba")
         writer.add_context_length(777)
