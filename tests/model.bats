@@ -31,6 +31,9 @@ refuses_config() {
 	refuses_config partial_rotary_factor qwen2 '.rope_parameters.partial_rotary_factor = 0.5'
 	refuses_config attn_logit_softcapping qwen3 '.attn_logit_softcapping = 50'
 	refuses_config is_causal llama '.is_causal = false'
+	refuses_config use_bidirectional_attention gemma3 '.use_bidirectional_attention = true'
+	refuses_config use_bidirectional_attention gemma4-dense '.use_bidirectional_attention = "all"'
+	refuses_config "type chunked_attention" gemma3 '.layer_types[2] = "chunked_attention"'
 	refuses_config quantization_config llama '.quantization_config = {quant_method: "awq"}'
 }
 
@@ -41,6 +44,11 @@ refuses_config() {
 	refuses_config "4 query heads cannot share 3" llama '.num_key_value_heads = 3'
 	refuses_config "num_hidden_layers is 1000000000" llama '.num_hidden_layers = 1e9'
 	refuses_config "rope_theta is -1" llama.old '.rope_theta = -1'
+	refuses_config "layer_types is not text" gemma3 '.layer_types |= .[:3]'
+	refuses_config "no layer of its kind" gemma4-dense '.num_kv_shared_layers = 3'
+	refuses_config "keys that have another shape" gemma4-edge \
+		'.text_config.per_layer_config["05"].head_dim = 16'
+	refuses_config "less than vocab_size" gemma4-edge '.text_config.vocab_size_per_layer_input = 9'
 }
 
 @test "a config.json that does not fit the weights is refused, naming the tensor" {
@@ -63,6 +71,10 @@ refuses_config() {
 	refuses "blk.1.attn_norm.weight is [63]" layer-run "$FLAWED/misshapen.gguf" <<<1
 	refuses "blk.0.attn_sinks.weight has no place" layer-run "$FLAWED/extra.gguf" <<<1
 	refuses "blk.0.attn_q.weight has the type MXFP4" layer-run "$FLAWED/mxfp4.gguf" <<<1
+}
+
+@test "the softcap does not hide a NaN in the logits" {
+	refuses "first appears in the logits" layer-run "$FLAWED/nan-softcap.gguf" <<<"1 2 3"
 }
 
 @test "NaN or Inf stops the run before any logits, and the first bad layer is named" {

@@ -55,7 +55,7 @@ least() {
 }
 
 @test "a bound that cannot work is refused with one that does, for every way to store weights" {
-	for model in moe.gguf dense.gguf one-by-one fused; do
+	for model in moe.gguf dense.gguf gemma.gguf one-by-one fused; do
 		bound=$(least "$model")
 		refuses "--mem must be at least" layer-run "$model" --mem $((bound - 3))M <ids
 		layer-run "$model" --mem "$bound"M --stats <ids 2>stats | cmp - <(layer-run "$model" <ids)

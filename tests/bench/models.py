@@ -14,6 +14,7 @@ import numpy as np
 
 from oracle import real
 from tiny import blocks
+from tiny.architectures.gemma import FULL, SLIDING, Gemma4
 from tiny.architectures.llama import Llama
 from tiny.architectures.moe import Olmoe
 from tiny.architectures.qwen import Qwen2, Qwen3
@@ -41,6 +42,17 @@ LLAMA3_ROPE = {
     "high_freq_factor": 4.0,
     "original_max_position_embeddings": 8192,
 }
+GEMMA4_E2B = shape(35, 1536, 6144, 8, 1, 262144, 131072, 1e4, 1e-6) | {
+    "layer_types": [*[SLIDING] * 4, FULL] * 7,
+    "rope_parameters": Gemma4.defaults["rope_parameters"],
+    "sliding_window": 512,
+    "head_dim": 256,
+    "global_head_dim": 512,
+    "num_kv_shared_layers": 20,
+    "use_double_wide_mlp": True,
+    "hidden_size_per_layer_input": 256,
+    "final_logit_softcapping": 30.0,
+}
 # The model, and which of llama.cpp's vocabularies it has.
 SHAPES = {
     "Llama-3.2-1B": (
@@ -58,6 +70,7 @@ SHAPES = {
         ),
         "qwen2",
     ),
+    "gemma-4-E2B": (Gemma4(**GEMMA4_E2B), "gemma-4"),
     "OLMoE-1B-7B": (
         Olmoe(
             **shape(16, 2048, 1024, 16, 16, 50304, 4096, 1e4, 1e-5),

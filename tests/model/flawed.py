@@ -40,6 +40,9 @@ def main(out):
     }
     for name in keys | tensors:
         write_gguf(llama, out / f"{name}.gguf", keys.get(name), tensors.get(name))
+    gemma = models()["gemma4-dense"]
+    nan = with_value(gemma, "output_norm.weight", np.nan)
+    write_gguf(gemma, out / "nan-softcap.gguf", tensors=nan)
     for kind in ("q8_0", "q4_k"):  # Rounding the activations must not swallow a NaN.
         model = models()[f"llama-{kind}"]
         nan = with_value(model, "blk.1.ffn_norm.weight", np.nan)

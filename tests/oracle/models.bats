@@ -15,3 +15,7 @@ load ../common
 @test "the default mode's KL divergence from --exact is within 1.1 times llama.cpp's, for each type" {
 	"$PYTHON" -m oracle.models block_types >&3
 }
+
+@test "each Gemma variant, as transformers saves it and llama.cpp converts it, agrees with both" {
+	"$PYTHON" -m oracle.gemma >&3
+}
