@@ -106,7 +106,7 @@ def comparisons():
 
 
 def others(out):
-    """Sound files: one tensor coarser, one with more rows, and an architecture that Lamina lacks."""
+    """Sound files: a coarser tensor, a longer one, and an architecture that Lamina lacks."""
     coarse = {
         name: (kind, blocks.encode(blocks.decode(*reversed(stored("llama-f32", name))), kind))
         for name, kind in ((UP, "q4_0"), (Q, "q8_0"))
