@@ -137,7 +137,6 @@ static bool read_sequence(run *r, lam_backward *job, lam_err *err)
 		return false;
 	r->walk.ids = line.ids;
 	r->walk.tokens = job->tokens = line.count;
-	job->context = job->context ? job->context : s->context;
 	if (line.count < 2)
 		return lam_fail(err, "standard input: a next-token loss needs at least two ids");
 	return line.count <= job->context ||

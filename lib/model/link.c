@@ -3,9 +3,14 @@
 #define INPUT "standard input"
 #define OUTPUT "standard output"
 
+enum { BATCH = 512, LONG_BATCH = 8192, LOGITS_BYTES = 64 << 20 };
+
 void lam_link_start(lam_link *l)
 {
 	const lam_model *m = l->stage->model;
+	size_t logits_rows = LAM_MAX(LOGITS_BYTES / sizeof(float) / m->settings->vocabulary, 48u);
+	l->long_batch = l->all_logits ? LAM_MIN(logits_rows, (size_t)LONG_BATCH) : LONG_BATCH;
+	l->batch = LAM_MIN(l->long_batch, (size_t)BATCH);
 	l->model = lam_source_id(m->source);
 	if (l->from)
 		l->line = &l->from->line;

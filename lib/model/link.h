@@ -10,12 +10,12 @@ typedef struct {
 	lam_stage *stage;
 	int in, out;	      /* descriptors */
 	size_t context;	      /* the positions that a sequence may have */
-	size_t batch;	      /* the most tokens that go into one step, when a line is cut */
 	bool all_logits;      /* otherwise only a line's last id and its drafts get any */
 	const lam_from *from; /* if set, the input in place of `in` */
 	lam_budget *budget;
-	size_t long_batch; /* in place of `batch`, if each step has to read weights from disk */
 
+	size_t batch;	   /* the most tokens that go into one step, when a line is cut */
+	size_t long_batch; /* in its place, if each step has to read weights from disk */
 	uint64_t model;
 	lam_ids_reader *ids;
 	const lam_ids_line *line;
@@ -25,7 +25,7 @@ typedef struct {
 	bool continued;
 } lam_link;
 
-/* Takes the fields down to long_batch. */
+/* Takes the fields down to the budget. */
 void lam_link_start(lam_link *link);
 void lam_link_stop(lam_link *link);
 

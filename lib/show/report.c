@@ -23,10 +23,8 @@ static void print_name(const page *p, const lam_view *view)
 static void print_heading(const page *p, const lam_view *view)
 {
 	print_name(p, view);
-	fprintf(p->out, "  %-*s  [", p->name_width ? 4 : 0, view->of->type->name);
-	for (int d = 0; d < view->as.rank; d++)
-		fprintf(p->out, d ? ", %zu" : "%zu", view->as.shape[d]);
-	fputs("]\n", p->out);
+	fprintf(p->out, "  %-*s  %s\n", p->name_width ? 4 : 0, view->of->type->name,
+		lam_shape_text_of(view->as.shape, view->as.rank).text);
 }
 
 static void print_figure(FILE *out, const char *name, double value, bool single)

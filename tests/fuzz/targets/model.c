@@ -10,14 +10,18 @@
 static int run(lam_stage stage, int in)
 {
 	lam_err err;
-	lam_link link = { &stage, in, fuzz_descriptor(NULL, 0),
-			  .context = stage.model->settings->context, .batch = 3 };
+	lam_budget budget = { { LAM_NO_BOUND, LAM_NO_BOUND, .io_threads = 1 } };
+	lam_link link = { &stage, in, fuzz_descriptor(NULL, 0), stage.model->settings->context,
+			  .budget = &budget };
 	lam_stage_start(&stage);
+	lam_budget_start(&budget, &stage);
 	lam_link_start(&link);
+	link.batch = 3;
 	for (lam_step step; lam_link_read(&link, &step, &err) && step.tokens;)
 		if (!lam_stage_run(&stage, &step, &err) || !lam_link_write(&link, &step, &err))
 			break;
 	lam_link_stop(&link);
+	lam_budget_stop(&budget);
 	lam_stage_stop(&stage);
 	close(in);
 	lseek(link.out, 0, SEEK_SET);
