@@ -15,8 +15,8 @@ lam_call lam_walk_call(const lam_walk *w, const lam_node *node)
 	return call;
 }
 
-/* The loss follows the last node, and its result lies after that one's. */
-static lam_node loss_node(const lam_walk *w, lam_call *call)
+/* Its result lies after the last node's. */
+lam_node lam_walk_loss(const lam_walk *w, lam_call *call)
 {
 	size_t count = w->model->count;
 	*call = (lam_call){ w->compute,
@@ -66,7 +66,7 @@ bool lam_walk_forward(lam_walk *w, lam_err *err)
 			return false;
 	}
 	lam_call call;
-	lam_node loss = loss_node(w, &call);
+	lam_node loss = lam_walk_loss(w, &call);
 	if (!lam_node_run(&loss, &call, err))
 		return false;
 	w->loss = w->compute->kernels->sum->floats((const uint8_t *)call.out, call.tokens) /
@@ -182,7 +182,7 @@ static bool step_back(reversal *r, const lam_node *node, lam_err *err)
 static void start_at_the_loss(reversal *r)
 {
 	lam_call call;
-	lam_node loss = loss_node(r->walk, &call);
+	lam_node loss = lam_walk_loss(r->walk, &call);
 	float *shares = gradient_of(r, &loss, call.tokens);
 	for (size_t t = 0; t < call.tokens; t++)
 		shares[t] = 1 / (float)call.tokens;

@@ -33,3 +33,6 @@ void lam_walk_free(lam_walk *walk);
 
 /* The call that made a node's result. */
 lam_call lam_walk_call(const lam_walk *walk, const lam_node *node);
+
+/* The node that gives each token's loss, and its call. */
+lam_node lam_walk_loss(const lam_walk *walk, lam_call *call);

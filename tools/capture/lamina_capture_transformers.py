@@ -254,8 +254,9 @@ def run(model: Module, dump: Dump, steps: list[tuple[int, list[int]]], backward:
         sequence += ids
         cache = result.get(key)
         if backward:
-            targets = torch.tensor(ids[1:], device=result.logits.device)
-            torch.nn.functional.cross_entropy(result.logits[0, :-1].float(), targets).backward()
+            # In f32, torch's shares miss a sum of 1 by enough to move some rows' gradients by 1%.
+            logits = result.logits[0, :-1].cpu().double()
+            torch.nn.functional.cross_entropy(logits, torch.tensor(ids[1:])).backward()
 
 
 def write_weight_gradients(model: Module, dump: Dump) -> None:
