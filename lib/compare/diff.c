@@ -174,6 +174,10 @@ bool lam_diff(lam_trace traces[2], lam_report *report, lam_err *err)
 	qsort(report->cells, report->cell_count, sizeof *report->cells, in_execution_order);
 	lam_report_find_first(report);
 	mark_inherited(report);
+	if (report->first && report->first->standing == LAM_INHERITED)
+		lam_lines_add(&report->notes,
+			      "the first divergence only inherits its error, as it would from "
+			      "rounding that adds up; a higher --threshold looks past it");
 	ok = ok && (!report->first || spread_first(&j.pairs, report, err));
 	free(j.pairs.items);
 	return ok;
