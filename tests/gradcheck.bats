@@ -40,7 +40,7 @@ numpy() {
 @test "--exec passes right NumPy ops, large, noisy and with integer inputs" {
 	numpy 0 matmul a.npy b.npy
 	contains "$output" "2 passed, 0 failed"
-	numpy 0 softmax b.npy
+	numpy 0 softmax peaked.npy
 	numpy 0 norm large.npy
 	numpy 0 noisy b.npy
 	numpy 0 lookup b.npy ids.npy

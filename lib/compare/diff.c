@@ -12,7 +12,8 @@ enum { SLAB = 3 << 15, MAX_SPREAD = 1 << 20 };
 #define GROWTH 10
 
 /* Some gradients cancel to nothing, such as that of the first query, and leave only rounding. So a
- * row's norm counts as at least this share of the usual one. */
+ * row's norm counts as at least this share of the usual one. A weight, known by the dot in its
+ * name, has rows that are sums over all tokens: there the whole of the usual one counts. */
 #define LEAST_GRADIENT 1e-2
 
 typedef struct {
@@ -63,7 +64,8 @@ static void measure(void *context, size_t index, int thread)
 	w->failed = w->failed || !measure_rows(pair, cell->limit, 0, w);
 	if (!w->failed && cell->label.gradient && pair->outcome.bad_rows) {
 		double usual = sqrt(pair->outcome.gap.norms[0] / (double)pair->rows);
-		w->failed = !measure_rows(pair, cell->limit, LEAST_GRADIENT * usual, w);
+		double share = strchr(cell->label.name, '.') ? 1 : LEAST_GRADIENT;
+		w->failed = !measure_rows(pair, cell->limit, share * usual, w);
 	}
 }
 

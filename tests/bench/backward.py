@@ -16,8 +16,10 @@ LICENSE = Path(__file__).parents[2] / "LICENSE"
 
 def main():
     import torch
-    from transformers import AutoModelForCausalLM
+    from transformers import AutoModelForCausalLM, logging
 
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
     torch.set_num_threads(THREADS)
     folder = real.folder("gpt2")
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)

@@ -79,6 +79,7 @@ if sys.argv[1] == "inputs":
     for name, shape in {"a": (3, 5), "b": (5, 7), "square": (5, 5), "large": (70, 60)}.items():
         np.save(name, random.normal(size=shape))
     np.save("kinked", [[0, 1e-7, -1, 2], [0.001, -0.003, 3, 0]])
+    np.save("peaked", 10 * np.random.default_rng(1).normal(size=(12, 17)))
     np.save("ids", np.int32([4, 0, 4]))
     sys.exit()
 

@@ -24,6 +24,8 @@ RENAMED = {
     "output_linear.weight": "experts.down_proj",
     "router.layer.weight": "router.weight",
 }
+# There, one is a constant, and the other only sometimes the input of a module.
+OURS_ALONE = ("layer_scalar", "ffn_residual")
 
 
 def capture(folder, ids, dump):
@@ -76,7 +78,7 @@ def check(folder, scratch):
     capture(folder, ids, scratch / "theirs")
 
     ours, theirs = fuse_experts(gradients(scratch / "ours")), gradients(scratch / "theirs")
-    ours = {key: x for key, x in ours.items() if key[1] != "layer_scalar"}  # theirs is a constant
+    ours = {key: x for key, x in ours.items() if key in theirs or key[1] not in OURS_ALONE}
     assert ours.keys() == theirs.keys(), sorted(ours.keys() ^ theirs.keys())
     errors = {
         key: np.linalg.norm(ours[key] - theirs[key]) / np.linalg.norm(theirs[key]) for key in theirs

@@ -22,6 +22,7 @@ typedef struct {
 	size_t count;
 	double size, largest; /* the input's root mean square; the gradient's largest cell */
 	double step, noise;   /* and the usual doubt there, times the step */
+	double reach;	      /* the least length of the output that rounding is reckoned with */
 	lam_err *err;
 } gauge;
 
@@ -52,18 +53,18 @@ static bool secant(const gauge *g, const lam_slope *s, double distance, double *
 	for (size_t i = 0; i < outputs; i++) {
 		double now = subject->moved[i], before = subject->output[i];
 		change += weights[i] * (now - before);
-		changed += now != before ? now * now + before * before : 0;
+		changed += now != before ? before * before : 0;
 		all += before * before;
 	}
 	*slope = change / distance;
-	*length = fmax(*length, sqrt(changed > 0 ? changed / 2 : all / (double)outputs));
+	*length = fmax(*length, sqrt(changed > 0 ? changed : all / (double)outputs));
 	return ok;
 }
 
 static bool estimate_at(const gauge *g, const lam_slope *s, double step, estimate *e)
 {
 	static const double points[] = { -1, -NEAR, NEAR, 1 };
-	double d[4], length = 0;
+	double d[4], length = g->reach;
 	for (size_t i = 0; i < LAM_COUNT(points); i++)
 		if (!secant(g, s, points[i] * step, &d[i], &length))
 			return false;
@@ -120,11 +121,29 @@ static bool measure_at(const gauge *g, double step, lam_slope *s)
 	return true;
 }
 
-/* A cell in doubt gets other steps. One that seems wrong must seem so twice more, since a doubt
- * can come out small by chance. */
+/* What seems wrong must seem so twice more, since a doubt can come out small by chance. And a large
+ * output may have rounded its change away, so a long step first finds all that the cell reaches. */
+static bool confirm(gauge g, double step, lam_slope *s)
+{
+	static const double nearby[] = { 0.625, 1.375 };
+	double ignored;
+	if (!secant(&g, s, g.size, &ignored, &g.reach) ||
+	    !secant(&g, s, -g.size, &ignored, &g.reach))
+		return false;
+	for (size_t i = 0; i < LAM_COUNT(nearby) && lam_slope_is_wrong(s); i++) {
+		lam_slope other = *s;
+		if (!measure_at(&g, step * nearby[i], &other))
+			return false;
+		if (!lam_slope_is_wrong(&other))
+			*s = other;
+	}
+	return true;
+}
+
+/* A cell in doubt gets other steps. */
 static bool measure(const gauge *g, lam_slope *s)
 {
-	static const double further[] = { 0.125, 8, 0x1p-7 }, nearby[] = { 0.625, 1.375 };
+	static const double further[] = { 0.125, 8, 0x1p-7 };
 	double step = g->step;
 	if (!measure_at(g, step, s))
 		return false;
@@ -139,14 +158,7 @@ static bool measure(const gauge *g, lam_slope *s)
 		    (other.allowed < s->allowed && fabs(other.numeric - s->numeric) <= s->allowed))
 			*s = other, step = g->step * further[i];
 	}
-	for (size_t i = 0; i < LAM_COUNT(nearby) && lam_slope_is_wrong(s); i++) {
-		lam_slope other = *s;
-		if (!measure_at(g, step * nearby[i], &other))
-			return false;
-		if (!lam_slope_is_wrong(&other))
-			*s = other;
-	}
-	return true;
+	return !lam_slope_is_wrong(s) || confirm(*g, step, s);
 }
 
 static bool measure_all(gauge *g, lam_slope *slopes, size_t count)
