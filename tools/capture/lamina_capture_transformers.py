@@ -294,6 +294,8 @@ def capture(options: argparse.Namespace, steps: list[tuple[int, list[int]]]) -> 
             **({} if path.is_dir() else {"gguf_file": path.name}),
         )
         model.to(options.device)
+        if hasattr(model, "set_experts_implementation"):  # the grouped one refuses some widths
+            model.set_experts_implementation("eager")
     except Exception as error:
         raise Trouble(f"{path}: transformers cannot load it: {error}") from error
     if missing := [k for k in loading["missing_keys"] if not re.search("vision|audio|modal", k)]:
