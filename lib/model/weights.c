@@ -1,7 +1,9 @@
 /* weights.c: holding the tensors against what the ops expect, and making them ready for use. */
 #include <pthread.h>
 
+#include "base/machine.h"
 #include "base/panels.h"
+#include "model/footprint.h"
 #include "model/ops.h"
 
 bool lam_weight_fits(const lam_weight *w, lam_err *err)
@@ -93,7 +95,9 @@ static void expect_matrices(const lam_node *node)
 
 void lam_model_load(lam_model *m, size_t first, size_t end)
 {
-	for (size_t n = first; n < end && !m->sparing; n++)
+	/* A model that may have to be streamed is never read ahead. */
+	bool roomy = !m->sparing && lam_weights_size(m, 0, m->count) < lam_usable_memory() / 2;
+	for (size_t n = first; n < end && roomy; n++)
 		expect_matrices(&m->nodes[n]);
 	for (lam_node *node = m->nodes + first; node < m->nodes + end; node++)
 		for (size_t i = 0; i < node->weight_count; i++)
