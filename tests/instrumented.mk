@@ -1,8 +1,11 @@
 # The suites again, on builds that watch themselves: `make sanitize` and `make coverage`.
 
-# $(call instrumented,FOLDER,FLAGS) is a make for such a build. The sanitizers of older compilers
-# cannot cope with how widely newer kernels randomize addresses.
-instrumented = LAM_INSTRUMENTED=$1 setarch -R $(MAKE) --no-print-directory BUILD=$(BUILD)/$1 \
+# The sanitizers of older compilers cannot cope with how widely newer kernels randomize addresses.
+# A container may forbid turning that off.
+UNRANDOMIZED = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+
+# $(call instrumented,FOLDER,FLAGS) is a make for such a build.
+instrumented = LAM_INSTRUMENTED=$1 $(UNRANDOMIZED) $(MAKE) --no-print-directory BUILD=$(BUILD)/$1 \
 	VENV=$(VENV) CROSS= CC=clang CFLAGS='-O1 -gline-tables-only -fno-omit-frame-pointer $2'
 # The check of pointer sums also reports NULL + 0, as in a loop over an empty list, which is harmless.
 CHECKS_address = -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow

@@ -14,6 +14,6 @@ fuzz:
 	@tests/setup build library test instrumented
 	@$(MAKE) -s $(SUBMAKE) all $(BUILD)/tiny/index
 	+@$(call instrumented,address,$(CHECKS_address)) -s $(SUBMAKE) fuzzers
-	@setarch -R env $(PYTHON) -m fuzz --seconds $(FUZZ_SECONDS) --jobs $(JOBS) $(FUZZ)
+	@$(UNRANDOMIZED) env $(PYTHON) -m fuzz --seconds $(FUZZ_SECONDS) --jobs $(JOBS) $(FUZZ)
 
 .PHONY: fuzz fuzzers
