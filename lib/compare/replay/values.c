@@ -235,7 +235,7 @@ void lam_forget(lam_replay *r, int keep)
 {
 	for (size_t i = 0; r->slots && i < r->model->count; i++) {
 		lam_slot *s = &r->slots[i];
-		if (r->model->nodes[i].layer == keep || (!s->got && !s->want))
+		if (r->model->nodes[i].layer == keep || (!s->got && !s->want && !s->trial))
 			continue;
 		void *owned[] = { s->got,   s->want,	   s->finite,
 				  s->trial, s->got_states, s->want_states };
