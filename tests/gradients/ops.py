@@ -1,4 +1,4 @@
-"""ops.py NAME forward|backward: ops for gradcheck --exec, right and wrong. ops.py inputs: their files."""
+"""ops.py NAME forward|backward: right and wrong ops for gradcheck. ops.py inputs: their files."""
 
 import struct
 import sys

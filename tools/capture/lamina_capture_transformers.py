@@ -259,12 +259,10 @@ def run(model: Module, dump: Dump, steps: list[tuple[int, list[int]]], backward:
             torch.nn.functional.cross_entropy(logits, torch.tensor(ids[1:])).backward()
 
 
-def prepare_backward(model: Module) -> None:
+def unfreeze_padding(model: Module) -> None:
     for module in model.modules():
         if hasattr(module, "padding_idx"):  # training freezes that row, yet it has a gradient
             module.padding_idx = None
-    if getattr(model.config, "_experts_implementation", None) == "grouped_mm":
-        model.set_experts_implementation("eager")  # the other's backward pass refuses odd widths
 
 
 def write_weight_gradients(model: Module, dump: Dump) -> None:
@@ -305,7 +303,7 @@ def capture(options: argparse.Namespace, steps: list[tuple[int, list[int]]]) -> 
         raise Trouble(f"standard input: the model has no token {largest}")
 
     if options.backward:
-        prepare_backward(model)
+        unfreeze_padding(model)
     dump = Dump(options.dump)
     watch_model(dump, model, options.attention)
     with torch.set_grad_enabled(options.backward):
