@@ -39,6 +39,7 @@ static int check_ops(lam_words names, seed_range seeds, lam_compute *compute)
 			lam_check_op(op, seed, compute, lam_node_backward, &tally);
 		passed += lam_tally_print(&tally, op->name, stdout);
 	}
+	free((void *)names.items);
 	return conclude(passed, count - passed);
 }
 
@@ -90,6 +91,7 @@ static int check_program(lam_exec job)
 		lam_cli_usage("--exec needs at least one INPUT");
 	if (!lam_exec_check(&job, stdout, &err))
 		lam_cli_die(&err);
+	free((void *)job.paths.items);
 	return conclude(job.passed, job.failed);
 }
 

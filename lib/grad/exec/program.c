@@ -105,10 +105,8 @@ static bool report_death(lam_program *p, lam_err *err)
 	if (number > 0 && number < NSIG)
 		return lam_fail(err, "%s: died of signal %d (%s) before it answered", p->name,
 				number, strsignal(number));
-	return lam_fail(
-		err,
-		"%s: exited with status %d before it answered; it must loop until its input ends",
-		p->name, WEXITSTATUS(status));
+	return lam_fail(err, "%s: exited with status %d before it answered%s", p->name,
+			WEXITSTATUS(status), status ? "" : "; it must loop until its input ends");
 }
 
 /* Counts the whole records that have come, up to `most`. */
