@@ -4,6 +4,7 @@
 #include <pcre2.h>
 
 #include "base/buffer.h"
+#include "base/cli.h"
 
 /* PCRE2's own \s also takes U+180E, which Unicode no longer counts as white space. */
 #define SPACE "\\t-\\r\\x{85}\\p{Z}"
@@ -53,6 +54,8 @@ static bool translate(const char *source, lam_buffer *out, lam_err *err)
 
 static bool fail_with(int code, lam_err *err)
 {
+	if (code == PCRE2_ERROR_NOMEMORY || code == PCRE2_ERROR_HEAP_FAILED)
+		lam_cli_out_of_memory();
 	PCRE2_UCHAR message[256];
 	pcre2_get_error_message(code, message, sizeof message);
 	return lam_fail(err, "%s", (const char *)message);
@@ -87,13 +90,10 @@ lam_pattern *lam_pattern_compile(const char *source, lam_err *err)
 	lam_pattern *pattern = lam_alloc(1, sizeof *pattern);
 	*pattern = (lam_pattern){ code, pcre2_match_data_create(1, NULL),
 				  pcre2_match_context_create(NULL) };
-	if (pattern->match && pattern->limits) {
-		pattern->ends = pcre2_get_ovector_pointer(pattern->match);
-		return pattern;
-	}
-	lam_pattern_free(pattern);
-	fail_with(PCRE2_ERROR_NOMEMORY, err);
-	return NULL;
+	if (!pattern->match || !pattern->limits)
+		lam_cli_out_of_memory();
+	pattern->ends = pcre2_get_ovector_pointer(pattern->match);
+	return pattern;
 }
 
 void lam_pattern_free(lam_pattern *pattern)
