@@ -72,6 +72,7 @@ lamina generate model.gguf Once -n 8 --json --no-cache"
 }
 
 @test "a full disk gives one line, and leaves the old output as it was" {
+	[[ ${LAM_INSTRUMENTED-} != coverage ]] || skip "the counts would not fit either"
 	echo old | tee old.tet old.npy old.png >old.html
 	before=$(ls -A -I 'separate-stderr-*')
 	refuses "File too large" cramped tet-pack model.gguf -o old.tet
