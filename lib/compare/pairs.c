@@ -12,14 +12,6 @@ typedef struct {
 	size_t *compared[2]; /* for each checkpoint: its rows that have a partner */
 } pairing;
 
-const char *lam_shape_text(const lam_tensor *tensor, lam_arena *arena)
-{
-	const char *text = "";
-	for (int i = 0; i < tensor->rank; i++)
-		text = lam_arena_format(arena, "%s%s%zu", text, i ? ", " : "", tensor->shape[i]);
-	return lam_arena_format(arena, "[%s]", text);
-}
-
 static void count_rows(pairing *p, const lam_checkpoint *c[2], size_t rows)
 {
 	for (int side = 0; side < 2; side++)
@@ -33,9 +25,10 @@ static void add_mismatch(pairing *p, const lam_checkpoint *c[2], size_t position
 	lam_row_mark row = { LAM_MAX(c[0]->step, c[1]->step), position, INFINITY };
 	lam_cell part = { .standing = LAM_MISSHAPEN, .first = row, .worst = row };
 	if (!cell->shapes)
-		part.shapes = lam_arena_format(&report->arena, "%s against %s",
-					       lam_shape_text(c[0]->tensor, &report->arena),
-					       lam_shape_text(c[1]->tensor, &report->arena));
+		part.shapes = lam_arena_format(
+			&report->arena, "%s against %s",
+			lam_shape_text_of(c[0]->tensor->shape, c[0]->tensor->rank).text,
+			lam_shape_text_of(c[1]->tensor->shape, c[1]->tensor->rank).text);
 	lam_cell_add(cell, &part);
 	report->misshapen++;
 	count_rows(p, c, LAM_MAX(c[0]->rows, c[1]->rows) + 1);

@@ -29,8 +29,5 @@ bool lam_pair_read(const lam_pair *pair, size_t row, size_t rows, size_t first, 
 /* Sets `dim` in the layers where one dump has both queries and keys in GGUF's order. */
 bool lam_pairs_match_channels(lam_pairs *pairs, lam_report *report, lam_err *err);
 
-/* "[1, 8, 64]" */
-const char *lam_shape_text(const lam_tensor *tensor, lam_arena *arena);
-
 /* Compares two dumps. The traces are laid out here. */
 bool lam_diff(lam_trace traces[2], lam_report *report, lam_err *err);

@@ -1,9 +1,9 @@
 /* limits: what this machine can read and compute, with THREADS threads. Built for this CPU. */
 #include <stdio.h>
-#include <time.h>
 
 #include "base/mem.h"
 #include "base/pool.h"
+#include "base/progress.h"
 #ifndef LAM_VEC
 #define LAM_VEC "kernels/vec/scalar.h"
 #endif
@@ -69,12 +69,9 @@ static double rate(lam_pool *pool, lam_task *task, void *context, double work)
 {
 	double best = 0;
 	for (int round = 0; round < ROUNDS; round++) {
-		struct timespec a, b;
-		clock_gettime(CLOCK_MONOTONIC, &a);
+		double began = lam_seconds();
 		lam_pool_run(pool, (size_t)lam_pool_size(pool), task, context);
-		clock_gettime(CLOCK_MONOTONIC, &b);
-		double nanoseconds =
-			(double)(b.tv_sec - a.tv_sec) * 1e9 + (double)(b.tv_nsec - a.tv_nsec);
+		double nanoseconds = (lam_seconds() - began) * 1e9;
 		best = LAM_MAX(best, work * lam_pool_size(pool) / nanoseconds);
 	}
 	return best;

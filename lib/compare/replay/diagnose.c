@@ -15,9 +15,9 @@ static void report_misfit(lam_replay *r, const lam_node *node, const lam_checkpo
 {
 	lam_report *report = r->report;
 	lam_row_mark mark = { c->step, c->position, INFINITY };
-	const char *shapes =
-		lam_arena_format(&report->arena, "%s against [%zu, %zu]",
-				 lam_shape_text(c->tensor, &report->arena), c->tokens, node->width);
+	const char *shapes = lam_arena_format(
+		&report->arena, "%s against [%zu, %zu]",
+		lam_shape_text_of(c->tensor->shape, c->tensor->rank).text, c->tokens, node->width);
 	report->cells[report->cell_count++] =
 		(lam_cell){ c->layer,	   c->label,	  LAM_MISSHAPEN,
 			    .first = mark, .worst = mark, .shapes = shapes };
