@@ -65,7 +65,7 @@ $(BUILD)/tests/limits: tests/bench/limits.c | $(LIBRARY)
 	@mkdir -p $(@D)
 	$(COMPILE) -march=native $(call isa_flags,$(NATIVE_ISA)) -o $@ $< $(USE_LIBRARY)
 
-# From a clone, and in a bare Debian.
+# From a clone, in a bare Debian, and over ssh.
 test-system:
 	@tests/setup build library test instrumented system
 	@$(MAKE) -s $(SUBMAKE) test-files

@@ -6,7 +6,7 @@ source "$parts/stages.sh"
 # shellcheck source=pipelines/lib/hub.sh
 source "$parts/hub.sh"
 
-layer_run=() token_sample=()
+layer_run=() token_sample=() ssh=()
 
 # forward_stages EXCEPTION...: forward, for layer-run.
 forward_stages() {
@@ -44,7 +44,8 @@ plan_stages() {
 	[[ -v opt[stage] ]] || return 0
 	[[ ! -v opt[stages] ]] || usage "--stage and --stages exclude each other"
 
-	need_programs ssh
+	read -ra ssh <<<"${LAM_SSH:-ssh}"
+	need_programs "${ssh[0]}"
 	layers=$(layer-run --count-layers -- "$1") || exit 2
 	hosts=() ranges=() paths=()
 	while IFS= read -r row; do
@@ -64,8 +65,7 @@ plan_stages() {
 # remote_stage HOST ARGUMENT...: layer-run is looked for in the same folder as here, then on the PATH.
 # The far shell outlives it, so that a signal comes back as a status.
 remote_stage() {
-	local word command=exec ssh
-	read -ra ssh <<<"${LAM_SSH:-ssh}"
+	local word command=exec
 	# shellcheck disable=SC2016 # for the far shell
 	for word in sh -c 'PATH=$0:$PATH; layer-run "$@"; exit' "$bin" "${@:2}"; do
 		command+=" '${word//\'/\'\\\'\'}'"

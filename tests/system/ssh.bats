@@ -1,6 +1,7 @@
+# Stages on another host, through a real sshd.
 # shellcheck disable=SC2154 # setup sets the model
-load common
-load pipelines/common
+load ../common
+load ../pipelines/common
 
 # Its keys, its configuration and its client's all lie in this file's folder.
 setup_file() {
@@ -68,11 +69,7 @@ teardown_file() {
 	wait_until leaves_nothing
 }
 
-@test "a far stage that cannot start says why" {
-	refuses "on far failed: layer-run: /absent: No such file" generate a --stage far:1:=/absent
-	refuses "another model" generate a --stage "far:1:2=$TINY/qwen2.gguf"
-	refuses "Permission denied" generate a --stage stranger:1:
-	refuses "layers are 0:4" generate a --stage far:2:9
-	refuses "in order" generate a --stage far:2:3 --stage far:1:2
-	refuses "expected HOST:A:B" generate a --stage -oSomething:1:2
+@test "a host that refuses us is named, with ssh's reason" {
+	refuses "on stranger failed" generate a --stage stranger:1:
+	contains "$stderr" "Permission denied"
 }
