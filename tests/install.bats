@@ -34,7 +34,8 @@ completions() {
 
 @test "make uninstall removes all that was installed, and nothing else" {
 	mkdir -p prefix/bin && touch prefix/bin/theirs
-	make_here install PREFIX="$PWD/prefix"
+	HOME=$PWD make_here install PREFIX=\~/prefix
+	ls prefix/bin/lamina
 	make_here install PREFIX="$PWD/prefix"
 	make_here uninstall PREFIX="$PWD/prefix"
 	same "$(find prefix ! -type d -o -name '*lamina*')" prefix/bin/theirs
@@ -63,7 +64,9 @@ completions() {
 	need_plain_build
 	command -v dpkg-deb || skip "this is not Debian or Ubuntu"
 	mkdir build && cp -R "$LAM_BUILD"/{bin,lib} build
-	(cd "$ROOT" && tools/packaging/deb "$BATS_TEST_TMPDIR/build" 1.2.3)
+	(cd "$ROOT" && DEBFULLNAME='' DEBEMAIL='Ann & Bo <ab@example.org>' \
+		tools/packaging/deb "$BATS_TEST_TMPDIR/build" 1.2.3)
+	same "$(dpkg-deb --field build/lamina_1.2.3_*.deb Maintainer)" 'Ann & Bo <ab@example.org>'
 	contains "$(dpkg-deb --field build/lamina_1.2.3_*.deb Depends)" libjansson4
 	dpkg-deb --extract build/lamina_1.2.3_*.deb root
 	works_from "$PWD/root/usr"

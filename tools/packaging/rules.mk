@@ -1,6 +1,7 @@
 # install, uninstall, dist and deb. Programs find the library and each other by relative paths, so
 # the installed tree works under any PREFIX, and can be moved.
-INSTALLED = $(DESTDIR)$(PREFIX)
+# Only bash expands the ~ of PREFIX=~/.local itself.
+INSTALLED = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
 
 install: all
 	tools/packaging/install $(BUILD) "$(INSTALLED)"
