@@ -7,8 +7,7 @@ UNRANDOMIZED = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 # $(call instrumented,FOLDER,FLAGS) is a make for such a build.
 instrumented = LAM_INSTRUMENTED=$1 $(UNRANDOMIZED) $(MAKE) --no-print-directory BUILD=$(BUILD)/$1 \
 	VENV=$(VENV) CROSS= CC=clang CFLAGS='-O1 -gline-tables-only -fno-omit-frame-pointer $2'
-# The check of pointer sums also reports NULL + 0, as in a loop over an empty list, which is harmless.
-CHECKS_address = -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow
+CHECKS_address = -fsanitize=address,undefined,fuzzer-no-link
 CHECKS_thread = -fsanitize=thread
 
 # With a check at each access, kernels that are inlined and unrolled take half an hour to compile.

@@ -22,7 +22,8 @@ static size_t choose(const lam_source *source, const char *name, const char *sli
 	lam_err err;
 	const lam_tensor *exact = name ? lam_source_find(source, name) : NULL;
 	size_t count = 0;
-	for (const lam_tensor *t = source->tensors; t < source->tensors + source->count; t++) {
+	for (size_t i = 0; i < source->count; i++) {
+		const lam_tensor *t = &source->tensors[i];
 		if (exact ? t != exact : name && fnmatch(name, t->name, 0) != 0)
 			continue;
 		views[count] = lam_view_of(t);

@@ -132,6 +132,8 @@ static bool spread_first(const lam_pairs *pairs, lam_report *report, lam_err *er
 {
 	const lam_cell *first = report->first;
 	const lam_checkpoint key = { .layer = first->layer, .label = first->label };
+	if (!first->bad_rows)
+		return true;
 	const lam_pair *pair = pairs->items, *end = pair + pairs->count;
 	while (pair < end &&
 	       (lam_checkpoint_order(pair->sides[0].of, &key) || !pair->outcome.bad_rows))

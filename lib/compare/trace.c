@@ -113,5 +113,5 @@ lam_series lam_trace_find(const lam_trace *trace, int layer, const char *label)
 			high = middle;
 	}
 	bool found = low < trace->count && lam_checkpoint_order(&trace->items[low], &key) == 0;
-	return found ? lam_trace_series(trace, low) : (lam_series){ 0 };
+	return found ? lam_trace_series(trace, low) : (lam_series){ trace->items };
 }

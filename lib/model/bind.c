@@ -148,11 +148,12 @@ static const char *find_prefix(lam_model *m)
 {
 	const char *name =
 		lam_arena_format(&m->arena, "%s.weight", m->architecture->embedding->folder);
-	for (const lam_tensor *t = m->source->tensors; t < m->source->tensors + m->source->count;
-	     t++)
-		if (lam_ends_with(t->name, name))
+	for (size_t i = 0; i < m->source->count; i++) {
+		const char *own = m->source->tensors[i].name;
+		if (lam_ends_with(own, name))
 			return lam_arena_format(&m->arena, "%.*s",
-						(int)(strlen(t->name) - strlen(name)), t->name);
+						(int)(strlen(own) - strlen(name)), own);
+	}
 	return "model.";
 }
 

@@ -24,7 +24,8 @@ static int by_step(const void *a, const void *b)
 static track gather(lam_from *f, int layer, const char *label)
 {
 	track t = { lam_arena_alloc(&f->arena, f->dump->count, sizeof *t.pieces) };
-	for (const lam_tensor *x = f->dump->tensors; x < f->dump->tensors + f->dump->count; x++) {
+	for (size_t i = 0; i < f->dump->count; i++) {
+		const lam_tensor *x = &f->dump->tensors[i];
 		lam_dump_name name;
 		if (lam_dump_name_parse(x->name, &name) && name.layer == layer &&
 		    strcmp(name.label, label) == 0)

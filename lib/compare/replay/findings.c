@@ -7,12 +7,14 @@
 lam_finding *lam_add_finding(lam_replay *r, int layer, lam_finding finding)
 {
 	lam_report *report = r->report;
-	for (lam_finding *f = report->findings; f < report->findings + report->finding_count; f++)
+	for (size_t i = 0; i < report->finding_count; i++) {
+		lam_finding *f = &report->findings[i];
 		if (!strcmp(f->label, finding.label) && !strcmp(f->detail, finding.detail)) {
 			if (f->layers[f->layer_count - 1] < layer)
 				f->layers[f->layer_count++] = layer;
 			return NULL;
 		}
+	}
 	/* The report outlives the model. */
 	finding.label = lam_arena_format(&report->arena, "%s", finding.label);
 	finding.layers = lam_arena_alloc(&report->arena, (size_t)r->model->layers + 1, sizeof(int));
