@@ -43,22 +43,20 @@ static lam_digest describe_model(const lam_stage *stage)
 static lam_digest describe(const lam_spans *all, const lam_span *span, lam_digest d)
 {
 	const lam_model *m = all->stage->model;
-	for (int layer = span->first; layer < span->end; layer++) {
-		const lam_rope_settings *rope = &m->settings[layer].rope;
-		lam_digest_add(&d, rope->frequencies,
-			       sizeof rope->frequencies); /* a tensor's work */
-	}
+	/* A GGUF may scale these by a tensor that is no op's weight. */
+	for (const lam_settings *s = m->settings + span->first; s < m->settings + span->end; s++)
+		lam_digest_add(&d, s->rope.frequencies, sizeof s->rope.frequencies);
 	for (size_t n = span->first_node; n < span->end_node; n++) {
 		const lam_node *node = &m->nodes[n];
 		lam_digest_add_text(&d, node->label);
 		lam_digest_add(&d, &node->factor, sizeof node->factor);
 		LAM_DIGEST_ADD_NUMBERS(&d, node->layer, node->width, all->kept[n],
 				       all->stage->plan.places[n].stores);
-		for (const lam_weight *w = node->weights; w < node->weights + node->weight_count;
-		     w++)
-			LAM_DIGEST_ADD_NUMBERS(
-				&d, w->tensor ? lam_type_id_of(w->tensor->type) : LAM_TYPES,
-				w->tensor && w->tensor->panels, w->transposed);
+		lam_weight_walk walk = lam_weights_of(m, n, n + 1);
+		for (const lam_weight *w; (w = lam_next_weight(&walk));)
+			LAM_DIGEST_ADD_NUMBERS(&d, w - node->weights,
+					       lam_type_id_of(w->tensor->type), w->tensor->panels,
+					       w->transposed);
 	}
 	return d;
 }
@@ -77,24 +75,13 @@ static void hash_chunk(void *context, size_t i, int thread)
 	c->digest = lam_digest_of(c->data, c->size);
 }
 
-/* Returns the next of some nodes' tensors, or NULL. *n starts as the first node, and *i as 0. */
-static const lam_tensor *next_tensor(const lam_model *m, size_t *n, size_t *i, size_t end)
-{
-	for (; *n < end; ++*n, *i = 0)
-		while (*i < m->nodes[*n].weight_count) {
-			const lam_tensor *t = m->nodes[*n].weights[(*i)++].tensor;
-			if (t)
-				return t;
-		}
-	return NULL;
-}
-
 uint64_t lam_spans_weight_size(const lam_spans *all)
 {
 	uint64_t size = 0;
-	size_t n = all->items->first_node, i = 0, end = all->items[all->count - 1].end_node;
-	for (const lam_tensor *t; (t = next_tensor(all->stage->model, &n, &i, end));)
-		size += lam_tensor_size(t);
+	lam_weight_walk walk = lam_weights_of(all->stage->model, all->items->first_node,
+					      all->items[all->count - 1].end_node);
+	for (const lam_weight *w; (w = lam_next_weight(&walk));)
+		size += lam_tensor_size(w->tensor);
 	return size;
 }
 
@@ -102,12 +89,13 @@ static lam_digest hash_weights(lam_spans *all, const lam_span *span)
 {
 	const lam_model *m = all->stage->model;
 	chunk *chunks = NULL;
-	size_t count = 0, capacity = 0, n = span->first_node, i = 0;
-	for (const lam_tensor *t; (t = next_tensor(m, &n, &i, span->end_node));)
-		for (size_t at = 0, size = lam_tensor_size(t); at < size; at += CHUNK) {
+	size_t count = 0, capacity = 0;
+	lam_weight_walk walk = lam_weights_of(m, span->first_node, span->end_node);
+	for (const lam_weight *w; (w = lam_next_weight(&walk));)
+		for (size_t at = 0, size = lam_tensor_size(w->tensor); at < size; at += CHUNK) {
 			chunks = lam_grow(chunks, &capacity, count + 1, sizeof *chunks);
-			chunks[count++] =
-				(chunk){ t->file, t->data + at, LAM_MIN(size - at, CHUNK) };
+			chunks[count++] = (chunk){ w->tensor->file, w->tensor->data + at,
+						   LAM_MIN(size - at, CHUNK) };
 		}
 	lam_pool_run(all->stage->compute->pool, count, hash_chunk, chunks);
 	lam_digest d = { 0 };

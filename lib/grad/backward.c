@@ -42,13 +42,12 @@ static void list_gradients(run *r, bool weights)
 	for (size_t n = 0; n < m->count; n++)
 		most += m->nodes[n].weight_count;
 	lam_dump_name *names = lam_arena_alloc(&r->arena, most, sizeof *names);
-	for (const lam_node *node = m->nodes; node < m->nodes + m->count; node++) {
+	for (const lam_node *node = m->nodes; node < m->nodes + m->count; node++)
 		if (node->dumped)
 			names[count++] = result_name(r, node);
-		for (size_t i = 0; weights && i < node->weight_count; i++)
-			if (node->weights[i].tensor)
-				names[count++] = weight_name(r, &node->weights[i]);
-	}
+	lam_weight_walk all = lam_weights_of(m, 0, m->count);
+	for (const lam_weight *w; weights && (w = lam_next_weight(&all));)
+		names[count++] = weight_name(r, w);
 	r->recorder.further = names;
 	r->recorder.further_count = count;
 }
@@ -107,13 +106,14 @@ static bool write_logits(const lam_walk *w, const lam_backward *job, int out, la
 {
 	const lam_model *m = w->model;
 	const lam_node *node = &m->nodes[m->count - 1];
+	uint64_t id = lam_source_id(m->source);
 	lam_stream_begin(out);
 	for (size_t t = job->all_logits ? 0 : w->tokens - 1; t < w->tokens; t++) {
 		size_t from = job->all_logits ? t : 0;
 		lam_frame frame = {
 			.tensor = node->label,
 			.layer = node->layer,
-			.model = lam_source_id(m->source),
+			.model = id,
 			.context = job->context,
 			.position = from,
 			.tokens = w->ids + from,

@@ -208,10 +208,9 @@ bool lam_walk_backward(const lam_walk *w, const lam_gradient_sink *sink, lam_err
 	if (!check_forward(w, err))
 		return false;
 	reversal r = { w, sink, .readers = lam_alloc(m->source->count, sizeof *r.readers) };
-	for (const lam_node *node = m->nodes; node < m->nodes + m->count; node++)
-		for (size_t i = 0; i < node->weight_count; i++)
-			if (node->weights[i].tensor)
-				++*readers_of(&r, &node->weights[i]);
+	lam_weight_walk all = lam_weights_of(m, 0, m->count);
+	for (const lam_weight *weight; (weight = lam_next_weight(&all));)
+		++*readers_of(&r, weight);
 
 	start_at_the_loss(&r);
 	bool ok = true;

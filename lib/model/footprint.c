@@ -10,31 +10,15 @@ enum {
 	USUAL_FRAME = 512, /* tokens; a frame has been read before anyone can make room for it */
 };
 
-static size_t weights_of(const lam_node *node, size_t margin)
-{
-	size_t size = 0;
-	for (size_t i = 0; i < node->weight_count; i++)
-		if (node->weights[i].tensor)
-			size += lam_tensor_size(node->weights[i].tensor) + margin;
-	return size;
-}
-
-size_t lam_weights_size(const lam_model *m, size_t first, size_t end)
-{
-	size_t size = 0;
-	for (const lam_node *node = m->nodes + first; node < m->nodes + end; node++)
-		size += node->op->row ? 0 : weights_of(node, 0);
-	return size;
-}
-
 size_t lam_mapped_footprint(const lam_stage *s)
 {
 	const lam_source *source = s->model->source;
 	size_t files = 0, size = 0;
 	for (size_t i = 0; i < source->file_count; i++)
 		files += source->files[i]->size;
-	for (size_t n = s->plan.first; n < s->plan.end; n++)
-		size += weights_of(&s->model->nodes[n], 2 * (size_t)LAM_MAP_GRAIN);
+	lam_weight_walk all = lam_weights_of(s->model, s->plan.first, s->plan.end);
+	for (const lam_weight *w; (w = lam_next_weight(&all));)
+		size += lam_tensor_size(w->tensor) + 2 * (size_t)LAM_MAP_GRAIN;
 	return LAM_MIN(files, size);
 }
 

@@ -3,10 +3,7 @@
 
 #include "model/stage.h"
 
-/* The bytes of some nodes' weights, apart from vectors and tables to look rows up in. */
-size_t lam_weights_size(const lam_model *model, size_t first, size_t end);
-
-/* What mapping a stage's weights may bring in: those, and the edges of their neighbours. */
+/* What mapping a stage's weights may bring in: all of them, and the edges of their neighbours. */
 size_t lam_mapped_footprint(const lam_stage *stage);
 
 /* Keys, values, results and scratch space, for a step with these numbers of tokens. */

@@ -70,6 +70,22 @@ bool lam_model_runs(const lam_model *model, lam_err *err);
 /* Whether a weight's tensor is there if it must be, and has its shape. `err` names no file. */
 bool lam_weight_fits(const lam_weight *weight, lam_err *err);
 
+/* A walk over the weights that have a tensor. `node` is the one whose weight came last. */
+typedef struct {
+	const lam_node *node, *end;
+	size_t next;
+} lam_weight_walk;
+
+static inline lam_weight_walk lam_weights_of(const lam_model *model, size_t first, size_t end)
+{
+	return (lam_weight_walk){ model->nodes + first, model->nodes + end };
+}
+
+lam_weight *lam_next_weight(lam_weight_walk *walk); /* or NULL */
+
+/* The bytes of some nodes' weights, apart from vectors and tables to look rows up in. */
+size_t lam_weights_size(const lam_model *model, size_t first, size_t end);
+
 /* Makes the nodes from `first` up to `end` ready to run. */
 void lam_model_load(lam_model *model, size_t first, size_t end);
 

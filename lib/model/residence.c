@@ -2,27 +2,18 @@
 
 #include "model/mixture.h"
 
-/* A walk over the matrices of one phase. */
-typedef struct {
-	lam_node *node, *end;
-	size_t next;
-} walk;
-
-static walk walk_of(const lam_stage *s, size_t phase)
+static lam_weight_walk walk_of(const lam_stage *s, size_t phase)
 {
-	const lam_phase *p = &s->plan.phases[phase];
-	return (walk){ s->model->nodes + p->first, s->model->nodes + p->end };
+	return lam_weights_of(s->model, s->plan.phases[phase].first, s->plan.phases[phase].end);
 }
 
-static lam_weight *next_matrix(walk *w)
+static lam_weight *next_matrix(lam_weight_walk *walk)
 {
-	for (; w->node < w->end; w->node++, w->next = 0)
-		while (w->node->op != &lam_op_experts && w->next < w->node->weight_count) {
-			lam_weight *weight = &w->node->weights[w->next++];
-			if (weight->tensor && weight->rank > 1)
-				return weight;
-		}
-	return NULL;
+	lam_weight *w;
+	do
+		w = lam_next_weight(walk);
+	while (w && (w->rank == 1 || walk->node->op == &lam_op_experts));
+	return w;
 }
 
 static lam_piece piece_of(const lam_weight *w)
@@ -43,7 +34,7 @@ void lam_residence_start(lam_residence *r, lam_stage *s)
 			      lam_alloc(phases + 1, sizeof *r->sizes), SIZE_MAX, phases };
 	for (size_t phase = 0; phase < phases; phase++) {
 		size_t passing = 0;
-		walk all = walk_of(s, phase);
+		lam_weight_walk all = walk_of(s, phase);
 		for (const lam_weight *w; (w = next_matrix(&all));)
 			if (all.node->op->row) {
 				lookup = LAM_MAX(lookup, mapped(w, w->matrix.stride));
@@ -81,7 +72,7 @@ size_t lam_residence_choose(const lam_residence *r, size_t room)
 static bool place(lam_residence *r, size_t phase, lam_reader *reader, lam_err *err)
 {
 	size_t at = r->sizes[phase + 1];
-	walk all = walk_of(r->stage, phase);
+	lam_weight_walk all = walk_of(r->stage, phase);
 	for (lam_weight *w; (w = next_matrix(&all));) {
 		w->passing = phase < r->first_held || all.node->op->row;
 		w->matrix.data = w->tensor->data;

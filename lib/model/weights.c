@@ -3,7 +3,6 @@
 
 #include "base/machine.h"
 #include "base/panels.h"
-#include "model/footprint.h"
 #include "model/ops.h"
 
 bool lam_weight_fits(const lam_weight *w, lam_err *err)
@@ -65,6 +64,26 @@ void lam_model_check(const lam_model *m, lam_lines *faults)
 	free(used);
 }
 
+lam_weight *lam_next_weight(lam_weight_walk *walk)
+{
+	for (; walk->node < walk->end; walk->node++, walk->next = 0)
+		while (walk->next < walk->node->weight_count) {
+			lam_weight *w = &walk->node->weights[walk->next++];
+			if (w->tensor)
+				return w;
+		}
+	return NULL;
+}
+
+size_t lam_weights_size(const lam_model *m, size_t first, size_t end)
+{
+	size_t size = 0;
+	lam_weight_walk all = lam_weights_of(m, first, end);
+	for (const lam_weight *w; (w = lam_next_weight(&all));)
+		size += all.node->op->row ? 0 : lam_tensor_size(w->tensor);
+	return size;
+}
+
 static void load_weight(lam_model *m, lam_weight *w)
 {
 	const lam_tensor *t = w->tensor;
@@ -83,26 +102,17 @@ static void load_weight(lam_model *m, lam_weight *w)
 	}
 }
 
-/* A row op only looks rows up. */
-static void expect_matrices(const lam_node *node)
-{
-	for (size_t i = 0; !node->op->row && i < node->weight_count; i++) {
-		const lam_tensor *t = node->weights[i].tensor;
-		if (t && t->rank > 1)
-			lam_file_expect(t->file, t->data, lam_tensor_size(t));
-	}
-}
-
 void lam_model_load(lam_model *m, size_t first, size_t end)
 {
 	/* A model that may have to be streamed is never read ahead. */
 	bool roomy = !m->sparing && lam_weights_size(m, 0, m->count) < lam_usable_memory() / 2;
-	for (size_t n = first; n < end && roomy; n++)
-		expect_matrices(&m->nodes[n]);
-	for (lam_node *node = m->nodes + first; node < m->nodes + end; node++)
-		for (size_t i = 0; i < node->weight_count; i++)
-			if (node->weights[i].tensor)
-				load_weight(m, &node->weights[i]);
+	lam_weight_walk all = lam_weights_of(m, first, end), ahead = all;
+	for (const lam_weight *w; roomy && (w = lam_next_weight(&ahead));)
+		if (w->rank > 1 && !ahead.node->op->row) /* a row op only looks rows up */
+			lam_file_expect(w->tensor->file, w->tensor->data,
+					lam_tensor_size(w->tensor));
+	for (lam_weight *w; (w = lam_next_weight(&all));)
+		load_weight(m, w);
 }
 
 void lam_weight_read_row(const lam_weight *w, size_t row, float *out)
