@@ -70,8 +70,7 @@ json_t *lam_json_parse(lam_str text, const char *name, lam_err *err)
 		lam_err_set(err, "%s: more than %d MiB of JSON", name, LAM_MAX_JSON >> 20);
 		return NULL;
 	}
-	if (text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
-		text = (lam_str){ text.data + 3, text.size - 3 }; /* RFC 8259 lets a BOM pass */
+	text = lam_str_without_bom(text); /* RFC 8259 lets it pass */
 	json_error_t error;
 	json_t *root = load(text, &error);
 	if (!root && json_error_code(&error) == json_error_invalid_syntax)

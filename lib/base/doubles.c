@@ -39,3 +39,14 @@ void lam_to_doubles(const lam_type *type, const void *values, size_t count, doub
 		}
 	}
 }
+
+static int ascending(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+void lam_sort_doubles(double *values, size_t count)
+{
+	qsort(values, count, sizeof *values, ascending);
+}

@@ -5,3 +5,6 @@
 
 /* The type has no blocks. The values need not be aligned. */
 void lam_to_doubles(const lam_type *type, const void *values, size_t count, double *out);
+
+/* In ascending order. None is a NaN. */
+void lam_sort_doubles(double *values, size_t count);

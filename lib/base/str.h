@@ -31,6 +31,13 @@ static inline bool lam_ends_with(const char *text, const char *suffix)
 	return n >= k && strcmp(text + n - k, suffix) == 0;
 }
 
+/* Less the byte-order mark with which some editors start a UTF-8 file. */
+static inline lam_str lam_str_without_bom(lam_str s)
+{
+	bool marked = s.size >= 3 && memcmp(s.data, "\xef\xbb\xbf", 3) == 0;
+	return marked ? (lam_str){ s.data + 3, s.size - 3 } : s;
+}
+
 /* Prints a stranger's text so that it stays text: control characters and bytes that are not
  * UTF-8 come out as \xNN. */
 void lam_str_print(FILE *out, lam_str s);

@@ -81,8 +81,8 @@ static bool parse(lam_str text, lam_trace *t, lam_err *err)
 {
 	if (lam_mistaken_file(text))
 		return lam_fail(err, "%s", lam_mistaken_file(text));
-	size_t at = text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-	for (size_t number = 1; at < text.size; number++) {
+	text = lam_str_without_bom(text);
+	for (size_t at = 0, number = 1; at < text.size; number++) {
 		const char *start = text.data + at, *end = memchr(start, '\n', text.size - at);
 		lam_str line = { start, end ? (size_t)(end - start) : text.size - at };
 		if (!add_line(t, line, err))

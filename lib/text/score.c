@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/doubles.h"
 #include "base/mem.h"
 #include "base/progress.h"
 #include "formats/stream.h"
@@ -154,18 +155,12 @@ static bool walk_all(walk *walks, int count, lam_progress *progress, totals *t, 
 	       lam_fail(err, "%s: nothing to score: it takes two tokens in a row", walks[0].name);
 }
 
-static int ascending(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
 static void sum_up_pair(totals *t, lam_score *score)
 {
 	score->ratio = exp_estimate(t->extra_loss);
 	score->divergence = estimate(t->divergence);
 	score->agreement = estimate(t->agreement);
-	qsort(t->divergences, t->count, sizeof *t->divergences, ascending);
+	lam_sort_doubles(t->divergences, t->count);
 	for (int i = 0; i < LAM_PERCENTILES; i++) {
 		double rank = lam_percentiles[i] / 100 * (double)(t->count - 1);
 		double below = t->divergences[(size_t)rank];

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/doubles.h"
 #include "base/half.h"
 #include "model/mixture.h"
 
@@ -124,12 +125,6 @@ double lam_check_strain(const lam_replay *r, const lam_check *c, const float *er
 	return fmax(strain - (c->rotates ? STRAIN_PER_POSITION * position : 0), 0);
 }
 
-static int ascending(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
 /* Ties excuse some rows, but not most: the first quartile of all of them counts. Over several
  * layers attention carries one other choice into every later row, so there only a gross error does.
  */
@@ -140,7 +135,7 @@ static double quartile(const lam_replay *r, const lam_check *c, const float *err
 	for (size_t row = c->span.from; row < to; row++)
 		if (c->states[row] != LAM_ROW_ABSENT)
 			strains[count++] = lam_check_strain(r, c, errors, row);
-	qsort(strains, count, sizeof *strains, ascending);
+	lam_sort_doubles(strains, count);
 	double strain = count >= 8 ? strains[count / 4] : 0;
 	free(strains);
 	size_t routers = 0;

@@ -5,6 +5,7 @@
  * family's usual strain is taken for noise, up to what such an op could owe to rounding at all. */
 #include <math.h>
 
+#include "base/doubles.h"
 #include "compare/replay/check.h"
 
 /* How many times the usual strain is a finding. */
@@ -36,13 +37,10 @@ static double usual_strain(const lam_replay *r, family f, double ceiling)
 	for (size_t i = 0; i < f.count; i++) {
 		double strain =
 			lam_check_score(r, f.members[i], f.members[i]->residues, r->rows).worst;
-		if (strain > ceiling)
-			continue;
-		size_t at = count++;
-		for (; at && strains[at - 1] > strain; at--)
-			strains[at] = strains[at - 1];
-		strains[at] = fmax(strain, 1e-30);
+		if (strain <= ceiling)
+			strains[count++] = fmax(strain, 1e-30);
 	}
+	lam_sort_doubles(strains, count);
 	double usual = count ? strains[(count - 1) / 2] : 0;
 	free(strains);
 	return usual;

@@ -6,6 +6,7 @@
  * fractions, so that taking one rounds next to nothing. */
 #include <math.h>
 
+#include "base/doubles.h"
 #include "base/progress.h"
 #include "grad/exec/subject.h"
 
@@ -76,12 +77,6 @@ static bool estimate_at(const gauge *g, const lam_slope *s, double step, estimat
 	return true;
 }
 
-static int ascending(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
 static bool choose_step(gauge *g, const lam_slope *slopes, size_t count)
 {
 	size_t probes = LAM_MIN(count, (size_t)PROBES);
@@ -99,7 +94,7 @@ static bool choose_step(gauge *g, const lam_slope *slopes, size_t count)
 			doubt += e.doubt + e.rounding;
 			signal += fabs(e.slope);
 		}
-		qsort(doubts, probes, sizeof *doubts, ascending);
+		lam_sort_doubles(doubts, probes);
 		if (doubt / signal < least) {
 			least = doubt / signal;
 			g->step = step;
