@@ -44,6 +44,8 @@ refuses_config() {
 	refuses_config "4 query heads cannot share 3" llama '.num_key_value_heads = 3'
 	refuses_config "num_hidden_layers is 1000000000" llama '.num_hidden_layers = 1e9'
 	refuses_config "rope_theta is -1" llama.old '.rope_theta = -1'
+	refuses_config "rms_norm_eps is not a number" llama '.rms_norm_eps = nan'
+	refuses_config "rope_theta is not a number" llama '.rope_parameters.rope_theta = null'
 	refuses_config "layer_types is not text" gemma3 '.layer_types |= .[:3]'
 	refuses_config "no layer of its kind" gemma4-dense '.num_kv_shared_layers = 3'
 	refuses_config "keys that have another shape" gemma4-edge \

@@ -27,6 +27,10 @@ static const struct {
 	{ "rope.scaling.yarn_ext_factor", NULL, 1 },
 };
 
+/* A null, which is also how a NaN reads, leaves any setting at its default but these. */
+static const char *const never_null[] = { "rms_norm_eps", "layer_norm_epsilon", "rope_theta",
+					  "query_pre_attn_scalar" };
+
 typedef struct {
 	char key[128]; /* the one that was found, or else the first */
 	bool found;
@@ -45,9 +49,11 @@ static void look_in_gguf(const lam_config *c, value *v)
 static void look_in_json(const lam_config *c, value *v)
 {
 	json_t *item = json_object_get(c->scope, v->key);
-	if (!item || json_is_null(item))
+	if ((!item || json_is_null(item)) && json_object_get(c->json, v->key))
 		item = json_object_get(c->json, v->key);
 	v->found = item && !json_is_null(item);
+	for (size_t i = 0; item && i < LAM_COUNT(never_null); i++)
+		v->found |= strcmp(v->key, never_null[i]) == 0;
 	if (json_is_array(item))
 		item = json_array_get(item, c->layer);
 	v->number = json_is_number(item)    ? json_number_value(item)
@@ -122,6 +128,11 @@ double lam_config_number(lam_config *c, const char *gguf, const char *json, doub
 float lam_config_positive(lam_config *c, const char *gguf, const char *json, double fallback)
 {
 	return (float)number_within(c, gguf, json, fallback, 1e-30, 1e30, false);
+}
+
+bool lam_config_flag(lam_config *c, const char *gguf, const char *json, bool fallback)
+{
+	return lam_config_number(c, gguf, json, fallback) != 0;
 }
 
 size_t lam_config_size(lam_config *c, const char *gguf, const char *json, double fallback,

@@ -30,6 +30,7 @@ void lam_config_close(lam_config *c);
 
 double lam_config_number(lam_config *c, const char *gguf, const char *json, double fallback);
 float lam_config_positive(lam_config *c, const char *gguf, const char *json, double fallback);
+bool lam_config_flag(lam_config *c, const char *gguf, const char *json, bool fallback);
 /* A whole number from 1 to `most`; a fallback of 0 allows 0 too. */
 size_t lam_config_size(lam_config *c, const char *gguf, const char *json, double fallback,
 		       size_t most);
@@ -43,6 +44,7 @@ void lam_config_refuse_unread(lam_config *c);
 
 /* The readers that architectures share. The first takes what nearly every decoder has. */
 void lam_read_decoder(lam_config *c, lam_settings *s);
+void lam_read_window(lam_config *c, lam_settings *s);
 void lam_read_rope(lam_config *c, lam_settings *s, double default_base);
 void lam_read_rope_divisors(lam_config *c, lam_settings *s);
 

@@ -68,7 +68,7 @@ static void scale_yarn(lam_config *c, lam_settings *s)
 	double few = lam_config_positive(c, "rope.scaling.yarn_beta_slow", "beta_slow", 1);
 	double fast = size * lam_log(original / (2 * M_PI * many)) / (2 * lam_log(rope->base));
 	double slow = size * lam_log(original / (2 * M_PI * few)) / (2 * lam_log(rope->base));
-	if (lam_config_number(c, "rope.scaling.yarn_truncate", "truncate", true) != 0)
+	if (lam_config_flag(c, "rope.scaling.yarn_truncate", "truncate", true))
 		fast = floor(fast), slow = ceil(slow);
 	fast = fmax(fast, 0), slow = fmin(slow, size - 1);
 	for (size_t i = 0; i < s->head_size / 2; i++)

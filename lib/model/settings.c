@@ -79,9 +79,17 @@ void lam_read_decoder(lam_config *c, lam_settings *s)
 		"rms_norm_eps|layer_norm_epsilon", c->root ? s->epsilon : LAM_REQUIRED);
 	if (s->epsilon < 0)
 		lam_config_fail(c, "the norms' epsilon is negative");
-	s->tied = !c->root || lam_config_number(c, NULL, "tie_word_embeddings", s->tied) != 0;
+	s->tied = !c->root || lam_config_flag(c, NULL, "tie_word_embeddings", s->tied);
 	s->embedding_scale = s->residual_scale = 1;
 	s->has_ffn = true;
 	read_activation(c, s);
 	read_heads(c, s);
+}
+
+/* In config.json a missing window is the default one, and null is none. */
+void lam_read_window(lam_config *c, lam_settings *s)
+{
+	bool missing = c->root && !json_object_get(c->json, "sliding_window");
+	s->window = lam_config_size(c, "attention.sliding_window", "sliding_window",
+				    missing ? 4096 : 0, LAM_MAX_CONTEXT);
 }

@@ -11,11 +11,6 @@ static bool is_gemma4(const lam_config *c)
 	return lam_starts_with(c->architecture, "gemma4");
 }
 
-static bool flag(lam_config *c, const char *json)
-{
-	return lam_config_number(c, NULL, json, false) != 0;
-}
-
 static bool layer_has(const lam_config *c, const char *weight)
 {
 	char name[64];
@@ -138,7 +133,8 @@ static json_t *own_config(const lam_config *c)
 
 static void read_heads(lam_config *c, lam_settings *s)
 {
-	bool keys_as_values = c->root ? flag(c, "attention_k_eq_v") : !layer_has(c, "attn_v");
+	bool keys_as_values = c->root ? lam_config_flag(c, NULL, "attention_k_eq_v", false)
+				      : !layer_has(c, "attn_v");
 	s->has_values = s->window || !keys_as_values;
 	s->attention_scale = 1;
 	if (!c->root && s->window) {
@@ -162,7 +158,7 @@ static void read_sharing(lam_config *c, lam_settings *s)
 	if (s->has_keys)
 		return;
 	s->has_values = false;
-	s->ffn_width *= flag(c, "use_double_wide_mlp") ? 2 : 1;
+	s->ffn_width *= lam_config_flag(c, NULL, "use_double_wide_mlp", false) ? 2 : 1;
 	for (c->layer = owners; !s->key_distance && c->layer--;)
 		s->key_distance = slides(c, s) == (s->window != 0) ? layer - c->layer : 0;
 	c->layer = layer;
@@ -206,7 +202,8 @@ void lam_gemma4_read(lam_config *c, lam_settings *s)
 	s->width_scale = (float)(1 / sqrt((double)s->width));
 
 	lam_config_number(c, "expert_count", "num_experts", 0); /* may be set, and switched off */
-	s->renormalizes = c->root ? flag(c, "enable_moe_block") : layer_has(c, "ffn_gate_inp");
+	s->renormalizes = c->root ? lam_config_flag(c, NULL, "enable_moe_block", false)
+				  : layer_has(c, "ffn_gate_inp");
 	if (s->renormalizes)
 		lam_read_mixture(c, s);
 	if (!lam_str_is(lam_config_text(c, NULL, "use_bidirectional_attention", "vision"),

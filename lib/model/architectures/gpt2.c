@@ -43,9 +43,9 @@ static void read_gpt2(lam_config *c, lam_settings *s)
 	if (s->kv_heads != s->heads || s->heads * s->head_size != s->width)
 		lam_config_fail(c, "%zu channels do not make %zu heads, each with its own keys",
 				s->width, s->heads);
-	if (lam_config_number(c, NULL, "scale_attn_weights", true) == 0)
+	if (!lam_config_flag(c, NULL, "scale_attn_weights", true))
 		s->attention_scale = 1;
-	if (lam_config_number(c, NULL, "scale_attn_by_inverse_layer_idx", false) != 0)
+	if (lam_config_flag(c, NULL, "scale_attn_by_inverse_layer_idx", false))
 		s->attention_scale /= (float)(c->layer + 1);
 }
 

@@ -60,12 +60,8 @@ static void read_llama(lam_config *c, lam_settings *s)
 {
 	lam_llama_read(c, s);
 	s->interleaved = !c->root;
-	/* In Mistral's config a missing window is the default one, and null is none. */
 	if (!c->root || strcmp(c->architecture, "mistral") == 0)
-		s->window = lam_config_size(
-			c, "attention.sliding_window", "sliding_window",
-			!c->root || json_object_get(c->json, "sliding_window") ? 0 : 4096,
-			LAM_MAX_CONTEXT);
+		lam_read_window(c, s);
 }
 
 static const lam_architecture llama = {

@@ -36,7 +36,7 @@ static void read_olmoe(lam_config *c, lam_settings *s)
 	*s = (lam_settings){ .context = 4096, .epsilon = 1e-5f, .experts = 64, .experts_used = 8 };
 	lam_llama_read(c, s);
 	lam_read_mixture(c, s);
-	s->renormalizes = lam_config_number(c, NULL, "norm_topk_prob", false) != 0;
+	s->renormalizes = lam_config_flag(c, NULL, "norm_topk_prob", false);
 }
 
 static bool is_listed(const json_t *list, size_t layer)
@@ -55,15 +55,13 @@ static void read_qwen3moe(lam_config *c, lam_settings *s)
 	};
 	lam_llama_read(c, s);
 	lam_read_mixture(c, s);
-	s->renormalizes = lam_config_number(c, NULL, "norm_topk_prob", !c->root) != 0;
+	s->renormalizes = lam_config_flag(c, NULL, "norm_topk_prob", !c->root);
 	size_t step = lam_config_size(c, NULL, "decoder_sparse_step", 1, LAM_MAX_LAYERS);
 	s->has_ffn = (c->layer + 1) % step ||
 		     is_listed(json_object_get(c->json, "mlp_only_layers"), c->layer);
 	s->has_experts = !s->has_ffn;
-	if (lam_config_number(c, NULL, "use_sliding_window", false) != 0)
-		s->window = lam_config_size(c, NULL, "sliding_window",
-					    json_object_get(c->json, "sliding_window") ? 0 : 4096,
-					    LAM_MAX_CONTEXT);
+	if (lam_config_flag(c, NULL, "use_sliding_window", false))
+		lam_read_window(c, s);
 }
 
 static void read_granitemoe(lam_config *c, lam_settings *s)

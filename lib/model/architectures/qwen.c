@@ -14,14 +14,12 @@ static void read_qwen2(lam_config *c, lam_settings *s)
 {
 	s->context = 32768;
 	lam_llama_read(c, s);
-	if (lam_config_number(c, NULL, "use_sliding_window", false) == 0)
+	if (!lam_config_flag(c, NULL, "use_sliding_window", false))
 		return;
 	bool late = (double)c->layer >= lam_config_number(c, NULL, "max_window_layers", 28);
 	lam_str type = lam_config_text(c, NULL, "layer_types", late ? "sliding_attention" : "");
 	if (lam_str_is(type, "sliding_attention"))
-		s->window = lam_config_size(c, NULL, "sliding_window",
-					    json_object_get(c->json, "sliding_window") ? 0 : 4096,
-					    LAM_MAX_CONTEXT);
+		lam_read_window(c, s);
 }
 
 static void read_qwen3(lam_config *c, lam_settings *s)
