@@ -39,6 +39,11 @@ trace() {
 	same "$(route-sim - -n 9 -j -p lru <'my routes')" '{"lru": 0.5, "optimal": 0.5}'
 }
 
+@test "a trace may be indented by jq, and have its numbers from an array of floats" {
+	{ trace '[3]' | jq . && trace '[3.0]'; } >routes
+	same "$(route-sim routes -n 9 -j -p lru)" '{"lru": 0.5, "optimal": 0.5}'
+}
+
 @test "route-sim names the line of a bad trace" {
 	refused() {
 		{ trace '[0]' && echo "$2"; } >routes
@@ -49,6 +54,7 @@ trace() {
 	refused '2 layers, where earlier lines have 1' "$(trace '[0], [0]')"
 	refused 'a layer is not a list' "$(trace 0)"
 	refused 'a layer names expert 7 twice' "$(trace '[7, 7]')"
+	refused 'longer than 1048576 bytes' "$(printf '{%1048576s}' '')"
 	for id in -1 1024 1.5 '"1"'; do
 		refused 'an expert is not a whole number from 0 to 1023' "$(trace "[$id]")"
 	done

@@ -1,6 +1,7 @@
 #include "experts/trace.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #include "formats/json.h"
 #include "formats/mistakes.h"
@@ -31,14 +32,15 @@ static bool add_layer(lam_trace *t, const json_t *ids, lam_err *err)
 	if (!json_is_array(ids))
 		return lam_fail(err, "a layer is not a list of experts");
 	for (const json_t *id; (id = json_array_get(ids, count));) {
-		json_int_t expert = json_is_integer(id) ? json_integer_value(id) : -1;
-		if (expert < 0 || expert >= LAM_MAX_EXPERTS)
+		double number = json_is_number(id) ? json_number_value(id) : -1;
+		if (number < 0 || number >= LAM_MAX_EXPERTS || number != floor(number))
 			return lam_fail(err, "an expert is not a whole number from 0 to %d",
 					LAM_MAX_EXPERTS - 1);
+		uint32_t expert = (uint32_t)number;
 		if (seen[expert])
-			return lam_fail(err, "a layer names expert %d twice", (int)expert);
+			return lam_fail(err, "a layer names expert %u twice", expert);
 		seen[expert] = true;
-		experts[count++] = (uint32_t)expert;
+		experts[count++] = expert;
 	}
 	lam_trace_add(t, experts, count);
 	return true;
@@ -60,21 +62,28 @@ static bool add_token(lam_trace *t, const json_t *layers, lam_err *err)
 	return true;
 }
 
-static bool add_line(lam_trace *t, lam_str line, lam_err *err)
+/* Takes the JSON value at the start, on however many lines, and says how long it was. */
+static bool add_value(lam_trace *t, lam_str text, size_t *length, lam_err *err)
 {
-	while (line.size && isspace((unsigned char)line.data[line.size - 1]))
-		line.size--;
-	if (!line.size)
-		return true;
-	if (line.size > LAM_MAX_TRACE_LINE)
-		return lam_fail(err, "longer than %d bytes", LAM_MAX_TRACE_LINE);
 	json_error_t error;
-	json_t *token = json_loadb(line.data, line.size, 0, &error);
+	json_t *token = json_loadb(text.data, LAM_MIN(text.size, (size_t)LAM_MAX_TRACE_LINE),
+				   JSON_DISABLE_EOF_CHECK, &error);
+	*length = (size_t)error.position;
 	if (!token)
-		return lam_fail(err, "bad JSON: %s", error.text);
+		return *length < LAM_MAX_TRACE_LINE
+			       ? lam_fail(err, "bad JSON: %s", error.text)
+			       : lam_fail(err, "longer than %d bytes", LAM_MAX_TRACE_LINE);
 	bool ok = add_token(t, json_object_get(token, "layers"), err);
 	json_decref(token);
 	return ok;
+}
+
+static size_t line_at(lam_str text, size_t at)
+{
+	size_t line = 1;
+	while (at--)
+		line += text.data[at] == '\n';
+	return line;
 }
 
 static bool parse(lam_str text, lam_trace *t, lam_err *err)
@@ -82,12 +91,11 @@ static bool parse(lam_str text, lam_trace *t, lam_err *err)
 	if (lam_mistaken_file(text))
 		return lam_fail(err, "%s", lam_mistaken_file(text));
 	text = lam_str_without_bom(text);
-	for (size_t at = 0, number = 1; at < text.size; number++) {
-		const char *start = text.data + at, *end = memchr(start, '\n', text.size - at);
-		lam_str line = { start, end ? (size_t)(end - start) : text.size - at };
-		if (!add_line(t, line, err))
-			return lam_fail_within(err, "line %zu", number);
-		at += line.size + 1;
+	for (size_t at = 0, length; at < text.size; at += length) {
+		length = 1;
+		if (!isspace((unsigned char)text.data[at]) &&
+		    !add_value(t, (lam_str){ text.data + at, text.size - at }, &length, err))
+			return lam_fail_within(err, "line %zu", line_at(text, at));
 	}
 	return t->count || lam_fail(err, "holds no routes");
 }
