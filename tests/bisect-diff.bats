@@ -83,6 +83,14 @@ first() {
 	first "0 0 op9 0" strange strange-wrong
 	printf '\xef\xbb\xbf# theirs, ours\r\n\r\nhidden\tinput' >map
 	says '.verdict, .counts.matched' "match 1" three-four renamed --map map
+	printf 'a q\rhidden input\rz k\r' >map
+	says '.verdict, .counts.matched' "match 1" three-four renamed --map map
+	printf 'hidden input\nhidden output\n' >map
+	refuses "map: hidden stands for both" bisect-diff three-four renamed --map map
+	echo '<!DOCTYPE html>' >map
+	refuses "map: is an HTML page" bisect-diff three-four renamed --map map
+	: >map
+	refuses "map: is empty" bisect-diff three-four renamed --map map
 	echo hidden >map
 	refuses "map: line 1" bisect-diff three-four renamed --map map
 }

@@ -1,4 +1,4 @@
-/* labels.c: our labels and candle's in execution order, and maps from anyone else's. */
+/* labels.c: our labels and candle's in execution order. */
 #include "compare/labels.h"
 
 #include <ctype.h>
@@ -89,14 +89,8 @@ static bool look_up(const char *full, const char *name, lam_label *label)
 
 static const char *translate(const lam_label_map *map, const char *full, const char *name)
 {
-	const char *found = NULL;
-	for (size_t i = 0; i < map->count; i++) {
-		if (strcmp(map->pairs[i][0], full) == 0)
-			return map->pairs[i][1];
-		if (strcmp(map->pairs[i][0], name) == 0)
-			found = map->pairs[i][1];
-	}
-	return found;
+	const char *found = lam_label_map_find(map, full);
+	return found ? found : lam_label_map_find(map, name);
 }
 
 lam_label lam_label_of(const char *full, const lam_label_map *map)
@@ -107,7 +101,7 @@ lam_label lam_label_of(const char *full, const lam_label_map *map)
 	label.gradient = lam_starts_with(label.name, "grad_");
 	if (label.gradient) {
 		label.name += strlen("grad_");
-		mapped = translate(map, label.name, label.name);
+		mapped = lam_label_map_find(map, label.name);
 		label.name = mapped ? without_number(mapped) : label.name;
 	}
 	if (look_up(mapped ? mapped : full, label.name, &label))
@@ -155,44 +149,4 @@ char lam_label_side(const char *name)
 		return 0;
 	bool reordered = !name[1] || !strcmp(name + 1, "_norm") || !strcmp(name + 1, "_rope");
 	return reordered ? *name : 0;
-}
-
-/* The name that we know is the translation, whichever side of the line it is on. */
-static bool add_line(lam_label_map *map, char *line)
-{
-	char *rest;
-	line[strcspn(line, "#")] = '\0';
-	const char *from = strtok_r(line, " \t\r", &rest);
-	if (!from)
-		return true;
-	const char *to = strtok_r(NULL, " \t\r", &rest);
-	if (!to || strtok_r(NULL, " \t\r", &rest))
-		return false;
-	const lam_label_map none = { 0 };
-	bool reversed = lam_label_of(from, &none).known && !lam_label_of(to, &none).known;
-	map->pairs[map->count][reversed] = from;
-	map->pairs[map->count++][!reversed] = to;
-	return true;
-}
-
-bool lam_label_map_read(lam_label_map *map, const char *path, lam_err *err)
-{
-	enum { MAX_SIZE = 1 << 16 };
-	lam_file *file = lam_file_open(path, err);
-	if (!file)
-		return false;
-	size_t size = file->size;
-	bool is_text = size <= MAX_SIZE && !(size && memchr(file->data, 0, size));
-	char *text = is_text && size ? lam_arena_format(&map->arena, "%.*s", (int)size, file->data)
-				     : NULL;
-	lam_file_close(file);
-	if (!is_text)
-		return lam_fail(err, "%s: a map is UTF-8 text of at most %d bytes", path, MAX_SIZE);
-	if (text && lam_starts_with(text, "\xef\xbb\xbf"))
-		text += 3;
-	map->pairs = lam_arena_alloc(&map->arena, size / 2 + 1, sizeof *map->pairs);
-	for (size_t line = 1; text; line++)
-		if (!add_line(map, strsep(&text, "\n")))
-			return lam_fail(err, "%s: line %zu: expected two labels", path, line);
-	return true;
 }

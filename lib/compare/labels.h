@@ -25,12 +25,13 @@ typedef struct {
 
 /* Translations of a stranger's labels. A zeroed one is empty. */
 typedef struct {
-	const char *(*pairs)[2];
+	const char *(*pairs)[2]; /* sorted by the first */
 	size_t count;
 	lam_arena arena;
 } lam_label_map;
 
 bool lam_label_map_read(lam_label_map *map, const char *path, lam_err *err);
+const char *lam_label_map_find(const lam_label_map *map, const char *label); /* or NULL */
 
 /* Takes a label as written, such as "07_q_rope", and points into it or into the map. An unknown
  * one runs first if it has a number, and otherwise just before the layer's output. */
