@@ -92,7 +92,24 @@ lamina generate model.gguf Once -n 8 --json --no-cache"
 	refuses link.tet tet-pack model.tet -o link.tet
 	refuses model.tet tensor-dump model.tet output.weight --to npy -o model.tet
 	refuses model.tet layer-run model.tet --dump model.tet <ids
+	echo theirs input >map
+	local input moe=$TINY/olmoe
+	for input in model.tet dump/*layer001*_q.bin ids map; do
+		refuses "$input: is" bisect-diff --model model.tet dump --tokens ids --map map --html "$input"
+	done
+	refuses "model.gguf: is an input" \
+		lamina bisect model.gguf --engine transformers --against dump --html model.gguf
 	cmp model.tet "$BATS_FILE_TMPDIR/model.tet"
+
+	for input in dump.tet ids; do
+		refuses "$input: is an input" layer-run "$moe" --from dump.tet --tokens ids --routes $input
+	done
+	refuses "is part of dump" layer-run "$moe" --from dump --routes dump/*layer001*_q.bin
+	refuses "both name new.tet" layer-run "$moe" --dump new.tet --routes new.tet <ids
+	# shellcheck disable=SC2094 # that is the point
+	refuses "ids: is an input" lamina generate "$moe" --routes ids <ids
+	refuses "ids: is an input" lamina perplexity "$moe" ids --routes ids
+	refuses "chat.json: is an input" lamina chat "$moe" -c chat.json --routes chat.json <<<Hello
 }
 
 # LAM_ALLOCATIONS=100000 tries every one.

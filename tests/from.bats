@@ -68,7 +68,7 @@ setup() {
 @test "a dump that does not fit is refused, and one that is being read is not replaced" {
 	refuses "is 64 wide, where the model's is 256" layer-run "$TINY/llama-f16.gguf" --from d
 	refuses 'd: 149 tokens do not fit the context of 100' layer-run "$model" --from d --ctx 100
-	refuses 'would replace the dump' layer-run "$model" --from d --dump ./d/
+	refuses './d/: is an input' layer-run "$model" --from d --dump ./d/
 	printf '\0\0\0\77' | dd of=d/step0000_layer000_00_tokens.bin bs=1 seek=14 conv=notrunc status=none
 	refuses 'token 0 is 0.5' layer-run "$model" --from d
 	xargs -n 50 <"$TINY/ids" | layer-run "$model" --dump d >/dev/null

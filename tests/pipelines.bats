@@ -143,6 +143,9 @@ setup_file() {
 	echo "Who?" | chat --system "Be brief." --conversation parts.json
 	echo "And why not?" | chat -c parts.json --json | jq -e '.stop == "length"'
 	cmp whole.json parts.json
+	jq '{title: "mine", messages: .[:3]}' whole.json >titled.json
+	echo "And why not?" | chat -c titled.json
+	jq '{title: "mine", messages: .}' whole.json | cmp - titled.json
 	same "$(generate Who? --system "Be brief." --temp 0 --exact -n 6 --replace)" "$(jq -r '.[2].content' whole.json)"
 
 	run -0 --separate-stderr chat --json --stats --no-draft --no-cache <<<$'Who?\nWhy?\nHow?'
@@ -159,7 +162,11 @@ setup_file() {
 	refuses "--top-k x" lamina chat "$model" --top-k x -c talk.json <<<c
 	cmp talk.json before
 	echo '{"precious": 1}' >other.json
-	refuses "other.json: not a conversation" lamina chat "$model" -c other.json <<<c
+	refuses "other.json: is not a list of messages" lamina chat "$model" -c other.json <<<c
+	printf '[{"role": "user", "content": "caf\xe9"}]' >other.json
+	refuses "other.json: line 1: bad JSON: unable to decode" lamina chat "$model" -c other.json <<<c
+	jq -c '{messages: .}, {messages: .}' talk.json >other.json
+	refuses "other.json: line 2: bad JSON" lamina chat "$model" -c other.json <<<c
 	lamina chat "$model" --ctx 1000000 --ignore-eos 2>err <<<a | head -c 5 >out
 	same "${PIPESTATUS[0]} $(<err)" "141 "
 	leaves_nothing

@@ -4,35 +4,35 @@
 #include "compare/pairs.h"
 #include "compare/replay.h"
 
-static bool same_path(const char *a, const char *b)
+/* All of it stays open until the page is written, so that the page cannot replace any. */
+typedef struct {
+	lam_label_map map;
+	lam_model *model;
+	lam_trace traces[2];
+} inputs;
+
+static bool compare(inputs *in, lam_report *report, lam_err *err)
 {
-	struct stat left, right;
-	return strcmp(a, b) == 0 ||
-	       (stat(a, &left) == 0 && stat(b, &right) == 0 && lam_same_file(&left, &right));
+	const char *a = report->paths[0], *b = report->paths[1];
+	if (strcmp(a, b) == 0 || lam_same_path(a, b))
+		return lam_fail(err, "%s and %s are the same dump", a, b);
+	return lam_trace_open(&in->traces[0], a, &in->map, err) &&
+	       lam_trace_open(&in->traces[1], b, &in->map, err) &&
+	       lam_diff(in->traces, report, err);
 }
 
-static bool compare(lam_trace traces[2], const lam_label_map *map, lam_report *report, lam_err *err)
+static bool replay(inputs *in, const char *tokens, lam_report *report, lam_err *err)
 {
-	if (same_path(report->paths[0], report->paths[1]))
-		return lam_fail(err, "%s and %s are the same dump", report->paths[0],
-				report->paths[1]);
-	return lam_trace_open(&traces[0], report->paths[0], map, err) &&
-	       lam_trace_open(&traces[1], report->paths[1], map, err) &&
-	       lam_diff(traces, report, err);
+	in->model = lam_model_open(report->paths[0], err);
+	return in->model && lam_trace_open(in->traces, report->paths[1], &in->map, err) &&
+	       lam_diagnose(in->model, in->traces, tokens, report, err);
 }
 
-static bool replay(lam_trace *trace, const lam_label_map *map, const char *tokens,
-		   lam_report *report, lam_err *err)
+static bool write_page(const inputs *in, const lam_report *report, const char *path, lam_err *err)
 {
-	lam_model *model = lam_model_open(report->paths[0], err);
-	bool ok = model && lam_trace_open(trace, report->paths[1], map, err) &&
-		  lam_diagnose(model, trace, tokens, report, err);
-	lam_model_close(model);
-	return ok;
-}
-
-static bool write_page(const lam_report *report, const char *path, lam_err *err)
-{
+	for (size_t i = 0; i < LAM_COUNT(in->traces); i++)
+		if (in->traces[i].source && !lam_source_spare(in->traces[i].source, path, err))
+			return false;
 	lam_output *page = lam_output_open(path, err);
 	if (page)
 		lam_report_html(report, page->stream);
@@ -64,7 +64,8 @@ int main(int argc, char **argv)
 		LAM_OPT_TEXT(0, "tokens", "FILE", &tokens,
 			     "with --model, the ids that A should have run"),
 		LAM_OPT_REAL(0, "threshold", "R", &threshold, 0, 1e9,
-			     "the largest relative L2 error of a row that agrees (0.001)"),
+			     "the largest relative L2 error of a row that agrees (0.001; with "
+			     "--model, 0)"),
 		LAM_OPT_INT(0, "layer", "N", &layer, 0, 1 << 30,
 			    "also show each checkpoint of this layer"),
 		LAM_OPT_TEXT(0, "map", "FILE", &map_path,
@@ -78,21 +79,21 @@ int main(int argc, char **argv)
 		lam_cli_usage("expected two dumps, or --model and one");
 	if (tokens && !model)
 		lam_cli_usage("--tokens needs --model");
+	lam_cli_spare(html, map_path);
+	lam_cli_spare(html, tokens);
 	if (threshold < 0)
 		threshold = model ? 0 : 1e-3;
 
 	lam_err err;
-	lam_label_map map = { 0 };
-	lam_trace traces[2] = { 0 };
+	inputs in = { 0 };
 	lam_report report = { { model ? model : a, model ? a : b }, .threshold = threshold };
-	if ((map_path && !lam_label_map_read(&map, map_path, &err)) ||
-	    !(model ? replay(traces, &map, tokens, &report, &err)
-		    : compare(traces, &map, &report, &err)))
+	if ((map_path && !lam_label_map_read(&in.map, map_path, &err)) ||
+	    !(model ? replay(&in, tokens, &report, &err) : compare(&in, &report, &err)))
 		lam_cli_die(&err);
 	int status = lam_report_status(&report);
 	if (layer >= 0 && status != LAM_EXIT_TROUBLE && !has_layer(&report, layer))
 		lam_cli_usage("--layer %d: nothing was compared in that layer", (int)layer);
-	if (html && !write_page(&report, html, &err))
+	if (html && !write_page(&in, &report, html, &err))
 		lam_cli_die(&err);
 	if (!html || strcmp(html, "-") != 0)
 		(json ? lam_report_json : lam_report_text)(&report, (int)layer, stdout);
@@ -101,8 +102,9 @@ int main(int argc, char **argv)
 			     report.paths[0], report.paths[1]);
 
 	lam_report_free(&report);
-	lam_trace_close(&traces[0]);
-	lam_trace_close(&traces[1]);
-	lam_arena_free(&map.arena);
+	lam_trace_close(&in.traces[0]);
+	lam_trace_close(&in.traces[1]);
+	lam_model_close(in.model);
+	lam_arena_free(&in.map.arena);
 	return lam_cli_finish(status);
 }

@@ -81,8 +81,11 @@ static options parse(int argc, char **argv)
 		lam_cli_usage("--tokens needs --from");
 	if (o.cache_states && !o.cache)
 		lam_cli_usage("--cache-states needs --cache");
-	if (o.dump && o.from && lam_same_path(o.dump, o.from))
-		lam_cli_usage("--dump %s would replace the dump that --from reads", o.dump);
+	if (o.routes && o.dump && (!strcmp(o.routes, o.dump) || lam_same_path(o.routes, o.dump)))
+		lam_cli_usage("--routes and --dump both name %s", o.dump);
+	lam_cli_spare(o.dump, o.from);
+	lam_cli_spare(o.routes, o.from);
+	lam_cli_spare(o.routes, o.tokens);
 	return o;
 }
 
@@ -121,6 +124,7 @@ static bool start(run *r, lam_model *model, const options *o, lam_err *err)
 	lam_stage_start(stage);
 	lam_budget_start(&r->budget, stage);
 	if ((o->from && !lam_from_open(&r->from, stage, o->from, o->tokens, err)) ||
+	    (o->from && o->routes && !lam_source_spare(r->from.dump, o->routes, err)) ||
 	    (cached && !(r->cache = lam_cache_open(o->cache, stage, r->budget.bound / 2, err))))
 		return false;
 	r->link = (lam_link){ stage,	     STDIN_FILENO,

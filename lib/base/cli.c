@@ -103,6 +103,12 @@ void lam_cli_refuse_terminal(const char *what, const char *hint)
 		lam_cli_usage("%s is binary and standard output is a terminal: %s", what, hint);
 }
 
+void lam_cli_spare(const char *output, const char *input)
+{
+	if (output && input && lam_same_path(output, input))
+		lam_cli_usage("%s: is an input, and will not be overwritten", output);
+}
+
 int lam_cli_finish(int status)
 {
 	lam_err err;

@@ -65,5 +65,8 @@ _Noreturn void lam_cli_out_of_memory(void);
 /* Exits if standard output is a terminal. `what` names the binary data, and `hint` a way on. */
 void lam_cli_refuse_terminal(const char *what, const char *hint);
 
+/* Exits if the two are one file: for an input that is not open when the output is. Takes NULLs. */
+void lam_cli_spare(const char *output, const char *input);
+
 /* Returns status, once standard output is known to have been written whole. */
 int lam_cli_finish(int status);

@@ -69,6 +69,14 @@ need_programs() {
 	done
 }
 
+# need_file PATH: it can be read, or is "-".
+need_file() {
+	[[ $1 != - ]] || return 0
+	[[ -e $1 ]] || die "$1: No such file or directory"
+	[[ ! -d $1 ]] || die "$1: Is a directory"
+	[[ -r $1 ]] || die "$1: Permission denied"
+}
+
 # Sets a variable to the path of a temporary file that ends with this process.
 nameless_file() {
 	local path fd

@@ -37,6 +37,7 @@ plan_stages() {
 	local i row layers next=0
 	need_count stages 1 1000
 	[[ ! -v opt[routes] || (${opt[stages]-1} == 1 && ! -v opt[stage]) ]] || usage "--routes needs a single stage"
+	spare routes /dev/stdin "$1"/{tokenizer,{tokenizer,generation}_config}.json
 	hosts=('') ranges=('') paths=("$1")
 	for ((i = 0; i < ${opt[stages]-0}; i++)); do
 		hosts[i]='' ranges[i]=$((i + 1))/${opt[stages]} paths[i]=$1

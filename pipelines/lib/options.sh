@@ -98,6 +98,16 @@ parse() {
 	done
 }
 
+# spare NAME INPUT...: the file that this option writes is none of these. The tool that writes it
+# knows only its own inputs.
+spare() {
+	local input
+	[[ -f ${opt[$1]-} ]] || return 0
+	for input in "${@:2}"; do
+		[[ ! ${opt[$1]} -ef $input ]] || die "${opt[$1]}: is an input, and will not be overwritten"
+	done
+}
+
 # need_count NAME LEAST MOST: the option, if it was given, is a whole number in that range.
 need_count() {
 	[[ ! -v opt[$1] ]] && return
