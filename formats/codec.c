@@ -117,6 +117,8 @@ bool lam_chunk_decode(const lam_tensor *tensor, lam_chunk *chunk, const lam_code
 	size_t room = chunk->size + chunk->size / 64 + 1024; /* data can grow when compressed */
 	int turns = 0;
 	for (const lam_codec *step = codecs->steps + codecs->count; step-- > codecs->steps;) {
+		if (step->kind == LAM_FOREIGN)
+			return true;
 		if (step->kind >= LAM_CRC32C) {
 			if (!lam_checksum_strip(*step, &stored, err))
 				return false;

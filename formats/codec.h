@@ -13,7 +13,8 @@ typedef struct {
 		LAM_BLOSC,
 		LAM_LZF,
 		LAM_SHUFFLE,
-		LAM_CRC32C, /* from here on, four bytes that follow the data */
+		LAM_FOREIGN, /* one that only the format's own library can undo */
+		LAM_CRC32C,  /* from here on, four bytes that follow the data */
 		LAM_FLETCHER32,
 	} kind;
 	size_t width; /* of the values that were shuffled */
@@ -28,7 +29,8 @@ typedef struct {
 
 bool lam_codecs_add(lam_codecs *codecs, lam_codec step, lam_err *err);
 
-/* For a fetch: sets the chunk's values. Without compression they stay within `stored`. */
+/* For a fetch: sets the chunk's values. Without compression they stay within `stored`. At a foreign
+ * step it stops and leaves them NULL, having shown that the steps up to there are no bomb. */
 bool lam_chunk_decode(const lam_tensor *tensor, lam_chunk *chunk, const lam_codecs *codecs,
 		      lam_str stored, lam_err *err);
 

@@ -15,6 +15,7 @@ LAYOUTS = {
     "chunked": CHUNKED,
     "group/deflated": CHUNKED | {"compression": "gzip", "shuffle": True, "fletcher32": True},
     "scaled": CHUNKED | {"scaleoffset": 0},
+    "scaled, deflated": CHUNKED | {"scaleoffset": 0, "compression": "gzip", "shuffle": True},
     "growing": CHUNKED | {"maxshape": (7, None)},
 }
 
@@ -62,10 +63,14 @@ def read_netcdf():
 
 
 def damage():
-    with h5py.File("bomb.h5", "w") as file:
-        dataset = file.create_dataset("data", (4,), "f4", compression="gzip")
-        dataset.id.write_direct_chunk((0,), zlib.compress(bytes(1 << 24)))
-    unreadable("longer than its shape allows", "bomb.h5")
+    for beneath in ({}, {"scaleoffset": 0}):
+        with h5py.File("bomb.h5", "w") as file:
+            dataset = file.create_dataset("data", (4,), "i4", compression="gzip", **beneath)
+            dataset.id.write_direct_chunk((0,), zlib.compress(bytes(1 << 24)))
+        unreadable("longer than its shape allows", "bomb.h5")
+    with h5py.File("deep.h5", "w") as file:
+        file.create_group("a/" * 600)
+    unreadable("longer than 1024 bytes", "deep.h5")
     with h5py.File("sum.h5", "w") as file:
         file.create_dataset("data", (4,), "f4", fletcher32=True).id.write_direct_chunk(
             (0,), b"x" * 20

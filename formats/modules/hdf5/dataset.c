@@ -83,51 +83,58 @@ static bool fetch(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
 		if (!(h->open = h->dataset < 0 ? NULL : set))
 			return lam_hdf5_fail(err);
 	}
-	/* Only the library can tell a chunk that was never written from an index that is damaged.
-	 */
+	/* Only the library can tell an unwritten chunk from a damaged index. */
 	hsize_t start[LAM_MAX_RANK], size = 0;
 	widen(chunk->start, start);
-	if (!set->ours || H5Dget_chunk_storage_size(h->dataset, start, &size) < 0 || size == 0)
+	if (!set->chunked || H5Dget_chunk_storage_size(h->dataset, start, &size) < 0 || size == 0)
 		return read_by_library(tensor, chunk, h->dataset, err);
 
 	lam_str stored = { NULL, size };
 	uint32_t skipped = 0;
 	if (!find_stored(tensor, start, &stored, &skipped, err))
 		return false;
+	if (set->bare_edges &&
+	    lam_volume(tensor->rank, chunk->extent) * tensor->type->bytes < chunk->size)
+		skipped = UINT32_MAX;
 	lam_codecs codecs = { 0 };
 	for (int i = 0; i < set->codecs.count; i++)
 		if (!(skipped >> i & 1))
 			codecs.steps[codecs.count++] = set->codecs.steps[i];
-	return lam_chunk_decode(tensor, chunk, &codecs, stored, err) &&
-	       (set->mapped || lam_chunk_keep(tensor, chunk, err));
+	if (!lam_chunk_decode(tensor, chunk, &codecs, stored, err))
+		return false;
+	return chunk->values ? set->mapped || lam_chunk_keep(tensor, chunk, err)
+			     : read_by_library(tensor, chunk, h->dataset, err);
 }
 
-static void read_filters(lam_hdf5_dataset *set, hid_t properties, size_t width, lam_arena *arena)
+static lam_codec codec_of(H5Z_filter_t id, size_t width)
 {
-	static const H5Z_filter_t ids[] = {
-		[LAM_ZSTD] = FILTER_ZSTD,
-		[LAM_LZF] = FILTER_LZF,
-		[LAM_DEFLATE] = H5Z_FILTER_DEFLATE,
-		[LAM_BLOSC] = FILTER_BLOSC,
-		[LAM_SHUFFLE] = H5Z_FILTER_SHUFFLE,
-		[LAM_CRC32C] = H5Z_FILTER_RESERVED,
-		[LAM_FLETCHER32] = H5Z_FILTER_FLETCHER32,
-	};
+	return (lam_codec){ id == H5Z_FILTER_DEFLATE	  ? LAM_DEFLATE
+			    : id == H5Z_FILTER_SHUFFLE	  ? LAM_SHUFFLE
+			    : id == H5Z_FILTER_FLETCHER32 ? LAM_FLETCHER32
+			    : id == FILTER_LZF		  ? LAM_LZF
+			    : id == FILTER_ZSTD		  ? LAM_ZSTD
+			    : id == FILTER_BLOSC	  ? LAM_BLOSC
+							  : LAM_FOREIGN,
+			    width };
+}
+
+static bool read_filters(lam_codecs *codecs, hid_t properties, size_t width, lam_err *err)
+{
+	bool deflated = false;
 	for (int i = 0; i < H5Pget_nfilters(properties); i++) {
 		char name[64] = "";
 		H5Z_filter_t id = H5Pget_filter2(properties, (unsigned)i, NULL, NULL, NULL,
 						 sizeof name, name, NULL);
-		lam_codec codec = { .width = width };
-		while (codec.kind < LAM_COUNT(ids) && ids[codec.kind] != id)
-			codec.kind++;
-		lam_err ignored;
-		if (codec.kind < LAM_COUNT(ids) && lam_codecs_add(&set->codecs, codec, &ignored))
-			continue;
-		set->ours = false;
-		if (H5Zfilter_avail(id) <= 0)
-			set->unreadable = lam_arena_format(arena, "Lamina lacks the filter %d (%s)",
-							   id, name);
+		lam_codec codec = codec_of(id, width);
+		if (codec.kind == LAM_FOREIGN && H5Zfilter_avail(id) <= 0)
+			return lam_fail(err, "Lamina lacks the filter %d (%s)", id, name);
+		if (codec.kind == LAM_FOREIGN && deflated)
+			return lam_fail(err, "the filter %s hides how far it would inflate", name);
+		deflated |= codec.kind == LAM_DEFLATE;
+		if (!lam_codecs_add(codecs, codec, err))
+			return false;
 	}
+	return true;
 }
 
 void lam_hdf5_plan(lam_source *source, hid_t id, hid_t properties, const lam_tensor *tensor)
@@ -145,9 +152,13 @@ void lam_hdf5_plan(lam_source *source, hid_t id, hid_t properties, const lam_ten
 		sound = sound && chunk[d];
 		set->grid.chunk[d] = sound ? chunk[d] : 1;
 	}
-	unsigned options = 0; /* one of them leaves the chunks at the edges unfiltered */
-	set->ours = H5Pget_chunk_opts(properties, &options) >= 0 && !options;
-	read_filters(set, properties, tensor->type->bytes, &source->arena);
+	unsigned options = 0;
+	H5Pget_chunk_opts(properties, &options);
+	set->chunked = true;
+	set->bare_edges = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
+	lam_err why;
+	if (!read_filters(&set->codecs, properties, tensor->type->bytes, &why))
+		set->unreadable = lam_arena_format(&source->arena, "%s", why.text);
 	if (!sound)
 		set->unreadable = "HDF5 is damaged: the shape of its chunks does not fit it";
 

@@ -11,8 +11,9 @@
 typedef struct {
 	lam_grid grid;	  /* first, so that a tensor's `private` is both */
 	const char *path; /* in the file */
-	bool ours;	  /* it has chunks, and we have all their codecs */
-	bool mapped;	  /* large chunks are read where they lie */
+	bool chunked;
+	bool bare_edges; /* chunks that reach past the shape are not filtered */
+	bool mapped;	 /* large chunks are read where they lie */
 	lam_codecs codecs;
 	const char *unreadable; /* why, if it is */
 } lam_hdf5_dataset;

@@ -116,6 +116,12 @@ static bool add_dataset(lam_source *source, hid_t id, hid_t properties, const ch
 	return lam_source_add(source, tensor, offset, err);
 }
 
+static bool fail_in(const lam_source *source, lam_err *err)
+{
+	lam_hdf5_fail(err);
+	return lam_fail_within(err, "%s", source->path);
+}
+
 typedef struct {
 	lam_source *source;
 	lam_err *err;
@@ -125,6 +131,9 @@ typedef struct {
 static herr_t visit_link(hid_t root, const char *path, const H5L_info_t *link, void *context)
 {
 	const visit *v = context;
+	if (strlen(path) > LAM_MAX_NAME) /* libhdf5 would recurse as deep as the groups nest */
+		return !lam_fail(v->err, "%s: a path within it is longer than %d bytes",
+				 v->source->path, LAM_MAX_NAME);
 	if (link->type != H5L_TYPE_HARD) {
 		lam_lines_add(&v->source->passed_over, "%s, which is a link", path);
 		return 0;
@@ -135,8 +144,7 @@ static herr_t visit_link(hid_t root, const char *path, const H5L_info_t *link, v
 	bool ok = true;
 	if (H5Iget_type(id) == H5I_DATASET && !is_bare_dimension(id)) {
 		hid_t properties = H5Dget_create_plist(id);
-		ok = properties < 0 ? lam_hdf5_fail(v->err) ||
-					      lam_fail_within(v->err, "%s", v->source->path)
+		ok = properties < 0 ? fail_in(v->source, v->err)
 				    : add_dataset(v->source, id, properties, path, v->err);
 		H5Pclose(properties);
 	}
@@ -154,15 +162,13 @@ static bool open_hdf5(lam_source *source, const lam_file *file, lam_err *err)
 	h->file = H5LTopen_file_image((void *)file->data, file->size,
 				      H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE);
 	if (h->file < 0)
-		return lam_fail(err, "%s: HDF5 is damaged or cut short, perhaps half downloaded",
+		return lam_fail(err, "%s: HDF5 is damaged, cut short or still being written",
 				source->path);
 	h->netcdf =
 		H5Aexists(h->file, "_NCProperties") > 0 || H5Aexists(h->file, "_nc3_strict") > 0;
 	herr_t status =
 		H5Lvisit(h->file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &(visit){ source, err });
-	if (status < 0 && !lam_hdf5_fail(err))
-		lam_err_prefix(err, "%s", source->path);
-	return status == 0;
+	return status < 0 ? fail_in(source, err) : status == 0;
 }
 
 static void close_hdf5(lam_source *source)
