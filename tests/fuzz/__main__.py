@@ -22,6 +22,7 @@ NAMES = sorted(path.stem for path in Path(__file__).parent.glob("seeds/*.py"))
 # The time limit is for one input, on a machine that may be busy.
 OPTIONS = [
     "-seed=1",
+    "-entropic_scale_per_exec_time=1",
     "-malloc_limit_mb=256",
     "-timeout=120",
     "-print_final_stats=1",

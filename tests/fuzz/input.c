@@ -7,14 +7,22 @@
 #include <unistd.h>
 
 #define HEADING "\n==> "
+#define GAP "<gap>"
 #define FIRST_SPLIT "input/a-00001-of-00002.gguf" /* these open by a part, not by the folder */
-enum { HEADING_SIZE = sizeof HEADING - 1, RUN = 4096, MOST_TENSORS = 64 };
+enum { HEADING_SIZE = sizeof HEADING - 1, GAP_SIZE = 512, RUN = 4096, MOST_TENSORS = 64 };
 
 static void fill(int fd, const uint8_t *data, size_t size)
 {
 	lam_err err;
-	if (!lam_write_at(fd, "input", data, size, 0, &err))
-		abort();
+	for (off_t at = 0; size > 0;) {
+		const uint8_t *gap = memmem(data, size, GAP, strlen(GAP));
+		size_t n = gap ? (size_t)(gap - data) : size, used = gap ? n + strlen(GAP) : n;
+		if (!lam_write_at(fd, "input", data, n, (uint64_t)at, &err) ||
+		    (gap && ftruncate(fd, at += (off_t)n + GAP_SIZE)))
+			abort();
+		data += used;
+		size -= used;
+	}
 }
 
 /* A mutated name may be one that no file can have. */
@@ -52,7 +60,7 @@ static int remove_entry(const char *path, const struct stat *stat, int kind, str
 const char *fuzz_path(const uint8_t *data, size_t size)
 {
 	nftw("input", remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-	if (memmem(data, size, "\x89HDF", 4)) /* libhdf5's faults are not ours to mend */
+	if (memmem(data, size, "\x89HDF", 4)) /* see targets/hdf5.c */
 		size = 0;
 	if (size < HEADING_SIZE || memcmp(data, HEADING, HEADING_SIZE) != 0) {
 		try_writing("input", data, size);

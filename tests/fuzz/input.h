@@ -10,7 +10,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Writes the bytes under the working folder, in place of the last call's, and returns their path.
- * Bytes that start with "\n==> NAME\n" become a folder, with a file for each such heading. */
+ * Bytes that start with "\n==> NAME\n" become a folder, with a file for each such heading.
+ * "<gap>" stands for 512 zeros, so that few mutations are spent on a file's empty tables. */
 const char *fuzz_path(const uint8_t *data, size_t size);
 
 /* The same, opened. NULL if it is refused. */

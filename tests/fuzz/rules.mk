@@ -8,6 +8,9 @@ $(FUZZERS): $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/targets/%.o \
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(USE_LIBRARY)
 
+$(BUILD)/obj/tests/fuzz/targets/hdf5.o: LAM_CFLAGS += $(MODULE_CPPFLAGS)
+$(BUILD)/fuzzers/hdf5: USE_LIBRARY += $(MODULE_LIBS_hdf5) $(shell $(PKG_CONFIG) --libs hdf5)
+
 fuzzers: all $(FUZZERS)
 
 fuzz:

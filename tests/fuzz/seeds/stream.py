@@ -14,3 +14,5 @@ def seeds():
         + frame(tensor="output", position=1, drafts=1, continues=False, **step)
         + frame(end=True)
     )
+    step["tokens"] = [2, 0]
+    yield b"".join(frame(tensor="logits", position=at, **step) for at in (0, 2)) + frame(end=True)

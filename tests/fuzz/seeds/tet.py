@@ -1,4 +1,5 @@
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import tet
@@ -17,3 +18,5 @@ def seeds():
     writer.write_dataset("b", values.astype("u1"), chunk_shape=[3, 6])
     writer.commit()
     yield "theirs.tet"
+    headings = b"\n==> CURRENT\n1\n\n==> generations/00000001/packed.tet\n"
+    yield headings + Path("theirs.tet").read_bytes()

@@ -1,8 +1,13 @@
 """Each kind of tokenizer, cut down to a few tokens, so that most mutations fall on its rules."""
 
 import json
+import shutil
+import subprocess
 from pathlib import Path
 
+import tet
+
+from oracle.real import BUILD
 from text.vocabularies import kinds, write_gguf
 from tiny.vocabulary import TEMPLATE
 
@@ -14,6 +19,16 @@ CONFIG = {
     "added_tokens_decoder": {"30": {"content": "<|im_end|>", "special": True}},
     "chat_template": "{{ '<|im_start|>system\\nYou are it.<|im_end|>\\n' }}" + TEMPLATE,
 }
+
+
+def packed(folder):
+    """The tokenizer's image, which a folder serves as a packed model does."""
+    shutil.copytree(BUILD / "tiny/llama", "model", dirs_exist_ok=True)
+    for path in folder.glob("tokenizer*"):
+        shutil.copy(path, "model")
+    subprocess.run([BUILD / "bin/tet-pack", "model", "-o", "a.tet"], check=True)
+    image = tet.open("a.tet").read_numpy("lamina/vocabulary.bin").tobytes()
+    return b"\n==> config.json\n\n==> vocabulary.bin\n" + image.replace(bytes(512), b"<gap>")
 
 
 def seeds():
@@ -28,6 +43,7 @@ def seeds():
         Path(name, "tokenizer_config.json").write_text(json.dumps(CONFIG))
         Path(name, "config.json").write_text('{"vocab_size": 32, "eos_token_id": [2, 3]}')
         yield name
+        yield packed(Path(name))
     common = {"tokens": TOKENS, "token_type": [2, 3, 3, 6, 1, 1, 1, 1, 1, 4, 1], "bos_token_id": 1}
     for keys in (
         {"model": "gpt2", "pre": "qwen2", "merges": MERGES},

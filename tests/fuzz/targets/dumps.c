@@ -1,18 +1,21 @@
-/* Compares two dumps, or replays one on a tiny model, and writes the report in every form. */
+/* Compares two dumps, or replays a lone one on a tiny model, and writes the report in every form.
+ */
+#include <unistd.h>
+
 #include "../input.h"
 #include "compare/pairs.h"
 #include "compare/replay.h"
 
 static bool replay(lam_trace *theirs, lam_report *report, lam_err *err)
 {
-	char *path = lam_format("%s/tiny/llama-short.gguf", getenv("LAM_BUILD"));
-	lam_model *model = lam_model_open(path, err);
-	if (!model)
-		abort();
-	bool ok = lam_diagnose(model, theirs, NULL, report, err);
-	lam_model_close(model);
-	free(path);
-	return ok;
+	static lam_model *model;
+	if (!model) {
+		char *path = lam_format("%s/tiny/llama-short.gguf", getenv("LAM_BUILD"));
+		if (!(model = lam_model_open(path, err)))
+			abort();
+		free(path);
+	}
+	return lam_diagnose(model, theirs, NULL, report, err);
 }
 
 static void print(const lam_report *report)
@@ -33,9 +36,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	fuzz_path(data, size);
 	if (lam_label_map_read(&map, "input/map", &err) &&
 	    lam_trace_open(&traces[1], report.paths[1], &map, &err) &&
-	    (size % 4 ? lam_trace_open(&traces[0], report.paths[0], &map, &err) &&
-				lam_diff(traces, &report, &err)
-		      : replay(&traces[1], &report, &err)))
+	    (access(report.paths[0], F_OK) == 0
+		     ? lam_trace_open(&traces[0], report.paths[0], &map, &err) &&
+			       lam_diff(traces, &report, &err)
+		     : replay(&traces[1], &report, &err)))
 		print(&report);
 	lam_report_free(&report);
 	lam_trace_close(&traces[0]);

@@ -20,5 +20,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	lam_ids_reader_close(reader);
 	close(fd);
+
+	lam_arena arena = { 0 };
+	lam_ids_read_file(fuzz_path(data, size), VOCABULARY, &(lam_ids_line){ 0 }, &arena, &err);
+	lam_arena_free(&arena);
 	return 0;
 }
