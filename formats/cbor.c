@@ -2,8 +2,6 @@
 
 #include <cbor.h>
 
-#include "base/mem.h"
-
 enum { LONGEST_HEAD = 9 };
 
 #define ON_NUMBER(name, ctype, kind)                                                               \
@@ -135,31 +133,24 @@ static size_t encode_head(lam_cbor_kind kind, uint64_t value, uint8_t *to)
 	}
 }
 
-static uint8_t *room(lam_cbor_out *out, size_t size)
+void lam_cbor_put(lam_buffer *out, lam_cbor_kind kind, uint64_t value)
 {
-	out->data = lam_grow(out->data, &out->capacity, LAM_MAX(out->size + size, 512), 1);
-	return out->data + out->size;
-}
-
-void lam_cbor_put(lam_cbor_out *out, lam_cbor_kind kind, uint64_t value)
-{
-	uint8_t *to = room(out, LONGEST_HEAD);
+	uint8_t *to = (uint8_t *)lam_buffer_room(out, LONGEST_HEAD);
 	out->size += encode_head(kind, value, to);
 }
 
-void lam_cbor_put_string(lam_cbor_out *out, lam_cbor_kind kind, lam_str string)
+void lam_cbor_put_string(lam_buffer *out, lam_cbor_kind kind, lam_str string)
 {
 	lam_cbor_put(out, kind, string.size);
-	memcpy(room(out, string.size), string.data, string.size);
-	out->size += string.size;
+	lam_buffer_add(out, string);
 }
 
-void lam_cbor_put_text(lam_cbor_out *out, const char *text)
+void lam_cbor_put_text(lam_buffer *out, const char *text)
 {
 	lam_cbor_put_string(out, LAM_CBOR_TEXT, lam_str_of(text));
 }
 
-void lam_cbor_put_pair(lam_cbor_out *out, const char *key, lam_cbor_kind kind, uint64_t value)
+void lam_cbor_put_pair(lam_buffer *out, const char *key, lam_cbor_kind kind, uint64_t value)
 {
 	lam_cbor_put_text(out, key);
 	lam_cbor_put(out, kind, value);

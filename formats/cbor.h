@@ -4,6 +4,7 @@
  * where they lie. Lengths are definite: an indefinite one counts as malformed. */
 #pragma once
 
+#include "base/buffer.h"
 #include "formats/cursor.h"
 
 typedef enum {
@@ -37,16 +38,10 @@ uint64_t lam_cbor_take(lam_cursor *c, lam_cbor_kind kind);
 lam_str lam_cbor_take_string(lam_cursor *c, lam_cbor_kind kind);
 void lam_cbor_skip(lam_cursor *c); /* an item and all that it holds */
 
-/* A zeroed one is empty. The caller frees `data`. */
-typedef struct {
-	uint8_t *data;
-	size_t size, capacity;
-} lam_cbor_out;
-
 /* For a string, this writes the length alone. */
-void lam_cbor_put(lam_cbor_out *out, lam_cbor_kind kind, uint64_t value);
-void lam_cbor_put_string(lam_cbor_out *out, lam_cbor_kind kind, lam_str string);
-void lam_cbor_put_text(lam_cbor_out *out, const char *text);
+void lam_cbor_put(lam_buffer *out, lam_cbor_kind kind, uint64_t value);
+void lam_cbor_put_string(lam_buffer *out, lam_cbor_kind kind, lam_str string);
+void lam_cbor_put_text(lam_buffer *out, const char *text);
 
 /* A map's key, and then lam_cbor_put. */
-void lam_cbor_put_pair(lam_cbor_out *out, const char *key, lam_cbor_kind kind, uint64_t value);
+void lam_cbor_put_pair(lam_buffer *out, const char *key, lam_cbor_kind kind, uint64_t value);

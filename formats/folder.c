@@ -2,7 +2,9 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include "base/cli.h"
 
@@ -28,4 +30,17 @@ bool lam_folder_has(const char *folder, const char *pattern)
 	bool found = *lam_folder_list(folder, pattern, &arena) != NULL;
 	lam_arena_free(&arena);
 	return found;
+}
+
+bool lam_folder_map(const char *path, lam_file **out, lam_err *err)
+{
+	*out = NULL;
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct stat s;
+	if (fd < 0) /* a dangling link is data that has not been fetched, and no missing file */
+		return (errno == ENOENT && lstat(path, &s)) || lam_fail_errno(err, path);
+	if (fstat(fd, &s) == 0 && S_ISREG(s.st_mode))
+		return (*out = lam_file_adopt(fd, path, err)) != NULL;
+	close(fd);
+	return lam_fail(err, "%s: is not a regular file", path);
 }

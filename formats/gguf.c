@@ -30,7 +30,7 @@ typedef struct {
 
 static bool has_magic(lam_str bytes)
 {
-	return bytes.size >= 4 && memcmp(bytes.data, "GGUF", 4) == 0;
+	return lam_str_begins(bytes, "GGUF");
 }
 
 static bool recognizes(const char *path, const lam_file *file)
@@ -172,9 +172,11 @@ static bool add_tensors(lam_source *source, const part *p, lam_err *err)
 static bool add_part(lam_source *source, const char *path, int i, int parts, lam_err *err)
 {
 	part p;
-	const lam_file *file = lam_source_map(source, path, err);
+	const lam_file *file;
+	if (!lam_source_map(source, path, &file, err))
+		return false;
 	if (!file)
-		return lam_fail_within(err, "part %d of %d is missing", i + 1, parts);
+		return lam_fail(err, "%s: part %d of %d is missing", path, i + 1, parts);
 	if (!open_part(source, file, &p, err))
 		return false;
 	if (number(&p, "split.no", NAN) != i || number(&p, "split.count", NAN) != parts)

@@ -35,6 +35,7 @@ typedef struct {
 typedef struct lam_gguf {
 	uint32_t version;
 	lam_gguf_value *values;
+	const lam_gguf_value **by_key; /* the same, sorted */
 	size_t count;
 	lam_str bytes; /* all the values, as the file has them */
 } lam_gguf;

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/doubles.h"
 #include "formats/cursor.h"
 
 enum { MAX_VALUES = 1 << 16, MAX_KEY = 65535, MAX_STRINGS = 1 << 24 };
@@ -68,20 +69,23 @@ static bool parse_items(lam_cursor *c, lam_gguf_value *value, size_t *strings, l
 
 static int by_key(const void *a, const void *b)
 {
-	const lam_str *x = a, *y = b;
-	return x->size == y->size ? memcmp(x->data, y->data, x->size) : x->size < y->size ? -1 : 1;
+	lam_str x = (*(const lam_gguf_value *const *)a)->key,
+		y = (*(const lam_gguf_value *const *)b)->key;
+	return x.size == y.size ? memcmp(x.data, y.data, x.size) : x.size < y.size ? -1 : 1;
 }
 
-static bool check_unique(const lam_gguf *gguf, lam_arena *arena, lam_err *err)
+static bool index_keys(lam_gguf *gguf, lam_arena *arena, lam_err *err)
 {
-	lam_str *keys = lam_arena_alloc(arena, gguf->count, sizeof *keys);
+	const lam_gguf_value **sorted = gguf->by_key =
+		lam_arena_alloc(arena, gguf->count, sizeof(void *));
 	for (size_t i = 0; i < gguf->count; i++)
-		keys[i] = gguf->values[i].key;
-	qsort(keys, gguf->count, sizeof *keys, by_key);
+		sorted[i] = &gguf->values[i];
+	qsort(sorted, gguf->count, sizeof(void *), by_key);
 	for (size_t i = 1; i < gguf->count; i++)
-		if (by_key(&keys[i - 1], &keys[i]) == 0)
-			return lam_fail(err, "the key %.*s appears twice", (int)keys[i].size,
-					keys[i].data);
+		if (by_key(&sorted[i - 1], &sorted[i]) == 0)
+			return lam_fail(err, "the key %.*s appears twice",
+					(int)LAM_MIN(sorted[i]->key.size, 200),
+					sorted[i]->key.data);
 	return true;
 }
 
@@ -107,48 +111,25 @@ bool lam_gguf_parse(lam_gguf *gguf, lam_str bytes, uint64_t count, lam_arena *ar
 		v->record = (lam_str){ (const char *)start, (size_t)(c.at - start) };
 	}
 	gguf->bytes = (lam_str){ bytes.data, bytes.size - c.left };
-	return check_unique(gguf, arena, err);
+	return index_keys(gguf, arena, err);
 }
 
 const lam_gguf_value *lam_gguf_find(const lam_gguf *gguf, const char *key)
 {
-	for (size_t i = 0; i < gguf->count; i++)
-		if (lam_str_is(gguf->values[i].key, key))
-			return &gguf->values[i];
-	return NULL;
+	const lam_gguf_value *wanted = &(lam_gguf_value){ lam_str_of(key) };
+	const lam_gguf_value **found =
+		bsearch(&wanted, gguf->by_key, gguf->count, sizeof(void *), by_key);
+	return found ? *found : NULL;
 }
 
 double lam_gguf_number(const lam_gguf_value *value, size_t i)
 {
-	union {
-		uint64_t u64;
-		int8_t i8;
-		int16_t i16;
-		int32_t i32;
-		int64_t i64;
-		float f32;
-		double f64;
-	} item = { 0 };
-	if (!value || i >= value->count || value->type == LAM_GGUF_STRING)
-		return NAN;
-	size_t size = lam_gguf_item_type(value->type)->bytes;
-	memcpy(&item, value->items + i * size, size);
-	switch (value->type) {
-	case LAM_GGUF_I8:
-		return item.i8;
-	case LAM_GGUF_I16:
-		return item.i16;
-	case LAM_GGUF_I32:
-		return item.i32;
-	case LAM_GGUF_I64:
-		return (double)item.i64;
-	case LAM_GGUF_F32:
-		return item.f32;
-	case LAM_GGUF_F64:
-		return item.f64;
-	default:
-		return (double)item.u64;
+	double number = NAN;
+	if (value && i < value->count && value->type != LAM_GGUF_STRING) {
+		const lam_type *type = lam_gguf_item_type(value->type);
+		lam_to_doubles(type, value->items + i * type->bytes, 1, &number);
 	}
+	return number;
 }
 
 lam_str lam_gguf_next_string(const uint8_t **cursor)

@@ -1,10 +1,14 @@
 #include "formats/json.h"
 
+#include <ctype.h>
 #include <math.h>
+#include <unistd.h>
 
+#include "base/buffer.h"
 #include "formats/mistakes.h"
 
-enum { FLAGS = JSON_DECODE_ANY | JSON_ALLOW_NUL };
+/* Each takes jansson about 150 bytes. It is enough for a header of 250,000 tensors. */
+enum { MAX_VALUES = 1 << 21 };
 
 static void *allocate(size_t size)
 {
@@ -17,68 +21,73 @@ __attribute__((constructor)) static void share_allocator(void)
 	json_set_alloc_funcs(allocate, free);
 }
 
-/* Returns a new reference to the value, with integers wherever it had whole reals. */
-static json_t *with_integers(json_t *value)
+static bool is_bare(char c)
 {
-	double real = json_real_value(value);
-	if (json_is_real(value) && real == floor(real) && fabs(real) <= 0x1p53)
-		return json_integer((json_int_t)real);
-	for (size_t i = 0; i < json_array_size(value); i++)
-		json_array_set_new(value, i, with_integers(json_array_get(value, i)));
-	for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
-		json_object_iter_set_new(value, at, with_integers(json_object_iter_value(at)));
-	return json_incref(value);
+	return isalnum((uint8_t)c) || c == '+' || c == '-' || c == '.';
 }
 
-/* transformers writes 10^30 in full for "no limit", which overflows jansson's integers. */
-static json_t *load(lam_str text, json_error_t *error)
+/* The size of the string, the bare word or number, or else the one byte that a text starts with. */
+static size_t token_size(lam_str text)
 {
-	json_t *root = json_loadb(text.data, text.size, FLAGS, error);
-	if (root || json_error_code(error) != json_error_numeric_overflow)
-		return root;
-	json_t *reals = json_loadb(text.data, text.size, FLAGS | JSON_DECODE_INT_AS_REAL, error);
-	root = with_integers(reals);
-	json_decref(reals);
-	return root;
-}
-
-/* Python writes NaN, Infinity and -Infinity, which JSON lacks. Here they become null. */
-static json_t *load_from_python(lam_str text, json_error_t *error)
-{
-	static const char *const words[] = { "NaN", "Infinity", "-Infinity" };
-	char *copy = lam_resize(NULL, text.size / 3 + 1, 4), *to = copy;
-	bool quoted = false, escaped = false;
-	for (size_t at = 0, length; at < text.size; at += length ? length : 1) {
-		char c = text.data[at];
-		length = 0;
-		for (size_t i = 0; !quoted && i < LAM_COUNT(words); i++)
-			if (c == *words[i] && strlen(words[i]) <= text.size - at &&
-			    memcmp(text.data + at, words[i], strlen(words[i])) == 0)
-				length = strlen(words[i]);
-		to = length ? mempcpy(to, "null", 4) : mempcpy(to, &c, 1);
-		quoted ^= c == '"' && !escaped;
-		escaped = c == '\\' && !escaped;
+	size_t n = 1;
+	if (*text.data == '"') {
+		while (n < text.size && text.data[n] != '"')
+			n += 1 + (text.data[n] == '\\');
+		return LAM_MIN(n + 1, text.size);
 	}
-	json_t *root = load((lam_str){ copy, (size_t)(to - copy) }, error);
-	free(copy);
-	return root;
+	for (n = 0; n < text.size && is_bare(text.data[n]);)
+		n++;
+	return LAM_MAX(n, 1);
+}
+
+static bool overflows(lam_str token)
+{
+	static const char largest[] = "9223372036854775807";
+	lam_str digits = lam_str_from(token, *token.data == '-');
+	for (size_t i = 0; i < digits.size; i++)
+		if (!isdigit((uint8_t)digits.data[i]))
+			return false;
+	return digits.size == strlen(largest) ? memcmp(digits.data, largest, digits.size) > 0
+					      : digits.size > strlen(largest);
+}
+
+/* Python writes what jansson refuses: NaN, Infinity, and in transformers 10^30 for "no limit".
+ * Copies the text with those respelled, and returns false if it has too many values. */
+static bool respell(lam_str text, lam_buffer *out)
+{
+	size_t values = 0, copied = 0;
+	for (size_t at = 0; at < text.size && values <= MAX_VALUES;) {
+		lam_str token = { text.data + at, token_size(lam_str_from(text, at)) };
+		bool unreal = lam_str_is(token, "NaN") || lam_str_is(token, "Infinity") ||
+			      lam_str_is(token, "-Infinity");
+		values += *token.data == ',' || *token.data == '[' || *token.data == '{';
+		at += token.size;
+		if (unreal || overflows(token)) {
+			lam_buffer_add(out,
+				       lam_str_part(text, copied, unreal ? at - token.size : at));
+			lam_buffer_add(out, lam_str_of(unreal ? "null" : ".0"));
+			copied = at;
+		}
+	}
+	lam_buffer_add(out, lam_str_from(text, copied));
+	return values <= MAX_VALUES;
 }
 
 json_t *lam_json_parse(lam_str text, const char *name, lam_err *err)
 {
-	if (text.size > LAM_MAX_JSON) {
-		lam_err_set(err, "%s: more than %d MiB of JSON", name, LAM_MAX_JSON >> 20);
-		return NULL;
-	}
-	text = lam_str_without_bom(text); /* RFC 8259 lets it pass */
+	lam_buffer plain = { 0 };
 	json_error_t error;
-	json_t *root = load(text, &error);
-	if (!root && json_error_code(&error) == json_error_invalid_syntax)
-		root = load_from_python(text, &error);
+	json_t *root = NULL;
+	if (text.size > LAM_MAX_JSON)
+		lam_err_set(err, "%s: more than %d MiB of JSON", name, LAM_MAX_JSON >> 20);
+	else if (!respell(lam_str_without_bom(text), &plain))
+		lam_err_set(err, "%s: more than %d values of JSON", name, MAX_VALUES);
+	else if (!(root = json_loadb(plain.data, plain.size, JSON_DECODE_ANY | JSON_ALLOW_NUL,
+				     &error)))
+		lam_err_set(err, "%s: line %d: bad JSON: %s", name, error.line, error.text);
 	if (!root && lam_mistaken_file(text))
 		lam_err_set(err, "%s: %s", name, lam_mistaken_file(text));
-	else if (!root)
-		lam_err_set(err, "%s: line %d: bad JSON: %s", name, error.line, error.text);
+	free(plain.data);
 	return root;
 }
 
@@ -117,8 +126,21 @@ json_t *lam_json_real(double value)
 	return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *lam_json_sizes(const size_t *sizes, int count)
+{
+	json_t *array = json_array();
+	for (int i = 0; i < count; i++)
+		json_array_append_new(array, json_integer((json_int_t)sizes[i]));
+	return array;
+}
+
+size_t lam_json_style(FILE *out)
+{
+	return JSON_ENCODE_ANY | (isatty(fileno(out)) ? JSON_ENSURE_ASCII : 0);
+}
+
 void lam_json_print(FILE *out, const json_t *value)
 {
-	json_dumpf(value, out, JSON_INDENT(2) | JSON_ENCODE_ANY);
+	json_dumpf(value, out, lam_json_style(out) | JSON_INDENT(2));
 	fputc('\n', out);
 }

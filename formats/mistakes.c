@@ -5,9 +5,10 @@
 #include "base/mem.h"
 #include "formats/folder.h"
 
-#define PICKLE "PyTorch pickles can run code, so convert them to safetensors first"
+#define PICKLE "pickles can run code, so convert them to safetensors first"
 #define WEB_PAGE "is an HTML page, probably a download's error or login page"
 #define BEFORE_GGUF "is in a ggml format from before GGUF; convert it again"
+#define UTF16 "is text in UTF-16; save it as UTF-8"
 #define REFUSAL "is a server's error message, saved by a download that failed"
 
 typedef struct {
@@ -25,7 +26,10 @@ static const mistake openings[] = {
 	{ "Invalid username or password", REFUSAL },
 	{ "Access to model", REFUSAL },
 	{ "Found. Redirecting", "is a redirection that a download did not follow; use curl -L" },
-	{ "PK\3\4", "is a zip archive or a PyTorch checkpoint; " PICKLE },
+	{ "PK\3\4", "is a zip archive: unzip an .npz; for a PyTorch checkpoint, " PICKLE },
+	{ "\x1f\x8b", "is compressed; gunzip it first" },
+	{ "\xff\xfe", UTF16 },
+	{ "\xfe\xff", UTF16 },
 	{ "\x80\2", "is a pickle; " PICKLE },
 	{ "lmgg", BEFORE_GGUF },
 	{ "fmgg", BEFORE_GGUF },
@@ -42,8 +46,12 @@ static const mistake contents[] = {
 
 const char *lam_mistaken_file(lam_str bytes)
 {
+	static const char zeros[256];
+	bytes = lam_str_without_bom(bytes);
 	if (bytes.size == 0)
 		return "is empty";
+	if (bytes.size >= sizeof zeros && memcmp(bytes.data, zeros, sizeof zeros) == 0)
+		return "starts with zeros, perhaps half downloaded";
 	size_t at = 0;
 	while (at < LAM_MIN(bytes.size, 64) && bytes.data[at] && strchr(" \t\r\n", bytes.data[at]))
 		at++;

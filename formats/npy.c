@@ -95,7 +95,7 @@ static bool fetch(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
 static bool recognizes(const char *path, const lam_file *file)
 {
 	(void)path;
-	return file && file->size >= MAGIC_SIZE && memcmp(file->data, MAGIC, MAGIC_SIZE) == 0;
+	return file && lam_str_begins(lam_file_bytes(file), MAGIC);
 }
 
 static bool open_npy(lam_source *source, const lam_file *file, lam_err *err)
@@ -119,8 +119,8 @@ static bool open_npy(lam_source *source, const lam_file *file, lam_err *err)
 	if (!lam_source_add(source, tensor, file->size - c.left, err))
 		return false;
 
-	if (source->tensors->data &&
-	    (grid->order || grid->big_endian)) { /* a grid of one chunk sorts these out */
+	/* A grid of one chunk sorts out the order of axes and bytes. */
+	if (source->tensors->data && (grid->order || grid->big_endian)) {
 		for (int d = 0; d < tensor.rank; d++)
 			grid->chunk[d] = LAM_MAX(tensor.shape[d], 1);
 		grid->fetch = fetch;

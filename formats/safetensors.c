@@ -5,7 +5,6 @@
  *
  * A folder has model.safetensors, or shards that model.safetensors.index.json names, or no weights
  * at all, which is enough for the token tools. Its other files are the companions. */
-#include <errno.h>
 #include <libgen.h>
 
 #include "formats/cursor.h"
@@ -99,14 +98,7 @@ static bool map_member(lam_source *source, const char *name, const lam_file **fi
 	for (size_t i = 0; i < source->file_count; i++)
 		if (strcmp((*file = source->files[i])->path, path) == 0)
 			return true;
-	*file = NULL;
-	struct stat s;
-	if (stat(path, &s) != 0)
-		return errno == ENOENT || lam_fail_errno(err, path);
-	if (!S_ISREG(s.st_mode))
-		return lam_fail(err, "%s: is not a regular file", path);
-	*file = lam_source_map(source, path, err);
-	return *file != NULL;
+	return lam_source_map(source, path, file, err);
 }
 
 static bool companion(lam_source *source, const char *name, lam_str *out, lam_err *err)

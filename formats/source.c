@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "formats/folder.h"
 #include "formats/grid.h"
 #include "formats/mistakes.h"
 
@@ -47,13 +48,22 @@ static bool index_names(lam_source *source, lam_err *err)
 	return true;
 }
 
+static void keep(lam_source *source, lam_file *file)
+{
+	source->files = lam_grow(source->files, &source->file_capacity, source->file_count + 1,
+				 sizeof(void *));
+	source->files[source->file_count++] = file;
+}
+
 static bool open_by_content(lam_source *source, const char *path, lam_err *err)
 {
 	struct stat s;
 	bool is_folder = strcmp(path, "-") != 0 && stat(path, &s) == 0 && S_ISDIR(s.st_mode);
-	const lam_file *file = is_folder ? NULL : lam_source_map(source, path, err);
+	lam_file *file = is_folder ? NULL : lam_file_open(path, err);
 	if (!is_folder && !file)
 		return false;
+	if (file)
+		keep(source, file);
 	if (is_folder && access(path, R_OK | X_OK))
 		return lam_fail_errno(err, path);
 	source->path = file ? file->path : lam_arena_format(&source->arena, "%s", path);
@@ -65,6 +75,8 @@ static bool open_by_content(lam_source *source, const char *path, lam_err *err)
 		}
 	const char *why =
 		file ? lam_mistaken_file(lam_file_bytes(file)) : lam_mistaken_folder(path);
+	if (!why && file && lam_str_begins(lam_file_bytes(file), "{"))
+		why = "is JSON; for a Hugging Face model or a Zarr store, name its folder";
 	return lam_fail(err, "%s: %s", source->path,
 			why ? why : "holds no model or tensors in a format that Lamina reads");
 }
@@ -125,14 +137,14 @@ bool lam_source_companion(lam_source *source, const char *name, lam_str *out, la
 	return !source->format->companion || source->format->companion(source, name, out, err);
 }
 
-const lam_file *lam_source_map(lam_source *source, const char *path, lam_err *err)
+bool lam_source_map(lam_source *source, const char *path, const lam_file **out, lam_err *err)
 {
-	lam_file *file = lam_file_open(path, err);
-	if (!file)
-		return NULL;
-	source->files = lam_grow(source->files, &source->file_capacity, source->file_count + 1,
-				 sizeof(void *));
-	return source->files[source->file_count++] = file;
+	lam_file *file;
+	bool ok = lam_folder_map(path, &file, err);
+	if (file)
+		keep(source, file);
+	*out = file;
+	return ok;
 }
 
 static bool place(lam_tensor *tensor, uint64_t offset, lam_err *err)

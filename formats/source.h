@@ -40,8 +40,7 @@ typedef struct {
 	bool (*read)(const lam_tensor *tensor, size_t first, size_t count, void *out, lam_err *err);
 	/* Optional: serves lam_source_companion. */
 	bool (*companion)(lam_source *source, const char *name, lam_str *out, lam_err *err);
-	/* Optional: releases what the arena and the list of files do not. Also after a failed open.
-	 */
+	/* Optional: releases what is neither in the arena nor a file, even if `open` failed. */
 	void (*close)(lam_source *source);
 } lam_format_row;
 
@@ -109,10 +108,11 @@ bool lam_tensor_read(const lam_tensor *tensor, size_t first, size_t count, void 
 bool lam_tensor_read_f32(const lam_tensor *tensor, size_t first, size_t count, float *out,
 			 lam_err *err);
 
-/* For formats. The source owns the files that it maps. lam_source_add copies a tensor whose name,
- * type, rank and shape are set, and works out `count`; given a `file`, it checks that the values
- * fit there from `offset` on, and sets `data`. */
-const lam_file *lam_source_map(lam_source *source, const char *path, lam_err *err);
+/* For formats: lam_folder_map, for a file that the source then owns. */
+bool lam_source_map(lam_source *source, const char *path, const lam_file **out, lam_err *err);
+
+/* Copies a tensor whose name, type, rank and shape are set, and works out `count`. Given a `file`,
+ * it checks that the values fit there from `offset` on, and sets `data`. */
 bool lam_source_add(lam_source *source, lam_tensor tensor, uint64_t offset, lam_err *err);
 
 /* The part of lam_source_add that checks the shape and works out `count`. */

@@ -13,14 +13,14 @@ void lam_stream_begin(int fd)
 	fcntl(fd, F_SETPIPE_SZ, 1 << 20); /* the most that Linux grants anyone; failure is fine */
 }
 
-static void put_opening(lam_cbor_out *out, size_t pairs)
+static void put_opening(lam_buffer *out, size_t pairs)
 {
 	lam_cbor_put(out, LAM_CBOR_TAG, LAM_TAG_CBOR);
 	lam_cbor_put(out, LAM_CBOR_MAP, pairs + 1);
 	lam_cbor_put_pair(out, "lamina", LAM_CBOR_UINT, LAM_STREAM_VERSION);
 }
 
-static void put_fields(lam_cbor_out *out, const lam_frame *frame)
+static void put_fields(lam_buffer *out, const lam_frame *frame)
 {
 	put_opening(out, 11);
 	lam_cbor_put_text(out, "tensor");
@@ -38,7 +38,7 @@ static void put_fields(lam_cbor_out *out, const lam_frame *frame)
 }
 
 /* Ends where the values start. */
-static void put_data_head(lam_cbor_out *out, const lam_frame *frame, size_t padding)
+static void put_data_head(lam_buffer *out, const lam_frame *frame, size_t padding)
 {
 	static const char zeros[2 * LAM_FRAME_ALIGNMENT];
 	lam_cbor_put_text(out, "pad");
@@ -53,7 +53,7 @@ static void put_data_head(lam_cbor_out *out, const lam_frame *frame, size_t padd
 }
 
 /* In one call where it can, so that the reader wakes once. Releases the head. */
-static bool send(int fd, const char *name, lam_cbor_out head, lam_str body, lam_err *err)
+static bool send(int fd, const char *name, lam_buffer head, lam_str body, lam_err *err)
 {
 	struct iovec parts[] = { { head.data, head.size }, { (void *)body.data, body.size } };
 	ssize_t sent = TEMP_FAILURE_RETRY(writev(fd, parts, 2));
@@ -72,7 +72,7 @@ static bool send(int fd, const char *name, lam_cbor_out head, lam_str body, lam_
 bool lam_stream_write(int fd, const char *name, const lam_frame *frame, lam_err *err)
 {
 	enum { LEAST_PADDING = 24 }; /* from here to 255 bytes, a string's head has one length */
-	lam_cbor_out head = { 0 };
+	lam_buffer head = { 0 };
 	put_fields(&head, frame);
 	size_t fields = head.size;
 	put_data_head(&head, frame, LEAST_PADDING);
@@ -86,7 +86,7 @@ bool lam_stream_write(int fd, const char *name, const lam_frame *frame, lam_err 
 
 bool lam_stream_end(int fd, const char *name, lam_err *err)
 {
-	lam_cbor_out mark = { 0 };
+	lam_buffer mark = { 0 };
 	put_opening(&mark, 1);
 	lam_cbor_put_pair(&mark, "end", LAM_CBOR_BOOL, true);
 	return send(fd, name, mark, (lam_str){ 0 }, err);

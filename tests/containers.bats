@@ -47,6 +47,15 @@ refuses_all() {
 	refuses "is not part 3 of 3" tensor-dump llama.split-00001-of-00003.gguf
 }
 
+@test "a pipe among a model's files is refused, and not waited for" {
+	cp "$TINY"/llama.split-00001-of-00003.gguf .
+	mkdir package
+	mkfifo llama.split-00002-of-00003.gguf package/CURRENT
+	refuses "not a regular file" timeout 60 tensor-dump llama.split-00001-of-00003.gguf
+	refuses "holds no model" timeout 60 tensor-dump package
+	refuses "not a regular file" timeout 60 bench-verify --write --sha256 spec.json a=package
+}
+
 @test "a type that Lamina only measures is listed, and refused by name when read" {
 	contains "$(tensor-dump "$FILES/types.gguf")" IQ2_XXS
 	refuses "cannot decode the type IQ2_XXS" tensor-dump "$FILES/types.gguf" IQ2_XXS --to npy

@@ -29,8 +29,9 @@ load common
 	run -2 script -qec "tensor-dump '$TINY/llama.gguf' output.weight --to png" /dev/null
 	contains "$output" "is a terminal"
 	mkdir folder
-	printf 'BST1\0\0abcd' >folder/$'\e[2J.bin'
-	contains "$(tensor-dump folder)" '\x1b[2J'
+	printf 'BST1\0\0abcd' >folder/$'\e[2J\xc2\x9b.bin'
+	contains "$(tensor-dump folder)" '\x1b[2J\xc2\x9b'
+	contains "$(script -qec "tensor-dump folder --json" /dev/null)" '\u001B[2J\u009B'
 }
 
 @test "an output never replaces a file of the folder that it is read from" {

@@ -160,6 +160,10 @@ round_trip() {
 @test "ordinary mistakes are named" {
 	refuses 'prompt is empty' token-encode "$FILES/gpt-2" ''
 	refuses 99999 token-decode "$FILES/gpt-2" <<<99999
+	refuses UTF-16 token-decode "$FILES/gpt-2" < <(iconv -t utf-16 <<<'1 2')
+	truncate -s 1025M long
+	refuses 'more than 1024 MiB' token-encode "$FILES/gpt-2" <long
+	refuses 'more than 64 MiB' token-encode "$FILES/gpt-2" --chat </dev/zero
 	mkdir half
 	head -c 9999 "$FILES/gpt-2/tokenizer.json" >half/tokenizer.json
 	refuses 'cut short' token-encode half a

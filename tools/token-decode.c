@@ -5,25 +5,13 @@
 #include "text/decoder.h"
 #include "text/ids.h"
 
-/* A model's words must not steer a terminal, so there only tabs and line ends get through. */
-static void print_safely(lam_str text)
-{
-	for (size_t start = 0, at = 0; at <= text.size; at++)
-		if (at == text.size || text.data[at] == '\n' || text.data[at] == '\t') {
-			lam_str_print(stdout, (lam_str){ text.data + start, at - start });
-			if (at < text.size)
-				putchar(text.data[at]);
-			start = at + 1;
-		}
-}
-
 static bool flush(lam_buffer *text, bool terminal, char *last)
 {
 	lam_str bytes = lam_buffer_bytes(text);
 	if (bytes.size)
 		*last = bytes.data[bytes.size - 1];
-	if (terminal)
-		print_safely(bytes);
+	if (terminal) /* a model's words must not steer it */
+		lam_str_print_lines(stdout, bytes);
 	else
 		fwrite(bytes.data, 1, bytes.size, stdout);
 	text->size = 0;

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/cli.h"
+#include "formats/json.h"
 #include "text/chat.h"
 #include "text/ids.h"
 
@@ -12,15 +13,16 @@ typedef struct {
 } options;
 
 /* Into memory, since a prompt is private, and must not depend on a disk that has room. */
-static bool read_input(lam_buffer *input, lam_err *err)
+static bool read_input(size_t limit, lam_buffer *input, lam_err *err)
 {
 	enum { CHUNK = 1 << 16 };
-	for (size_t got = CHUNK; got == CHUNK && input->size <= LAM_MAX_TEXT; input->size += got)
+	struct stat file;
+	bool fits = fstat(STDIN_FILENO, &file) || (size_t)file.st_size <= limit;
+	for (size_t got = CHUNK; got == CHUNK && fits; fits = (input->size += got) <= limit)
 		if (!lam_read(STDIN_FILENO, "standard input", lam_buffer_room(input, CHUNK), CHUNK,
 			      &got, err))
 			return false;
-	return input->size <= LAM_MAX_TEXT ||
-	       lam_fail(err, "standard input: more than %d MiB of text", LAM_MAX_TEXT >> 20);
+	return fits || lam_fail(err, "standard input: more than %zu MiB of text", limit >> 20);
 }
 
 static bool encode_text(lam_vocab *vocab, lam_str input, const options *o, lam_tokens *out,
@@ -96,7 +98,7 @@ int main(int argc, char **argv)
 	lam_buffer input = { 0 };
 	lam_source *source = lam_source_open(model, &err);
 	lam_vocab *vocab = source ? lam_vocab_open(source, &err) : NULL;
-	if (!vocab || (piped && !read_input(&input, &err)) ||
+	if (!vocab || (piped && !read_input(o.chat ? LAM_MAX_JSON : LAM_MAX_TEXT, &input, &err)) ||
 	    !print_ids(vocab, piped ? lam_buffer_bytes(&input) : lam_str_of(text), &o, &err))
 		lam_cli_die(&err);
 	free(input.data);

@@ -32,7 +32,7 @@ static lam_tet_dataset dataset_of(const lam_tensor *t)
 		     : opaque(t->name, lam_tensor_size(t));
 }
 
-static void put_description(lam_cbor_out *out, const lam_tensor *t)
+static void put_description(lam_buffer *out, const lam_tensor *t)
 {
 	lam_cbor_put_text(out, "type");
 	lam_cbor_put_text(out, t->type->name);
@@ -43,9 +43,9 @@ static void put_description(lam_cbor_out *out, const lam_tensor *t)
 }
 
 /* Its size does not depend on the digests, so it can be declared before they are known. */
-static lam_cbor_out make_manifest(const lam_packed_writer *w)
+static lam_buffer make_manifest(const lam_packed_writer *w)
 {
-	lam_cbor_out out = { 0 };
+	lam_buffer out = { 0 };
 	lam_cbor_put(&out, LAM_CBOR_MAP, 3);
 	lam_cbor_put_pair(&out, "version", LAM_CBOR_UINT, LAM_PACKED_VERSION);
 	lam_cbor_put_pair(&out, "id", LAM_CBOR_UINT, w->model->id);
@@ -78,7 +78,7 @@ static bool declare(lam_packed_writer *w, lam_err *err)
 		*set++ = opaque(lam_arena_format(&w->arena, LAM_PACKED_PREFIX "%s", file->name),
 				file->bytes.size);
 	}
-	lam_cbor_out manifest = make_manifest(w);
+	lam_buffer manifest = make_manifest(w);
 	*set = opaque(LAM_PACKED_MANIFEST, manifest.size);
 	free(manifest.data);
 	return true;
@@ -118,7 +118,7 @@ bool lam_packed_commit(lam_packed_writer *w, lam_err *err)
 		if (!lam_packed_write(w, bytes.data, bytes.size, err))
 			return false;
 	}
-	lam_cbor_out manifest = make_manifest(w);
+	lam_buffer manifest = make_manifest(w);
 	bool ok = lam_tet_write(w->tet, manifest.data, manifest.size, err);
 	free(manifest.data);
 	return ok && lam_tet_commit(w->tet, err);

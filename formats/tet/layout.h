@@ -1,6 +1,7 @@
 /* layout.h: what the parts of the .tet code agree on. */
 #pragma once
 
+#include "base/utf8.h"
 #include "formats/tet.h"
 
 #define LAM_TET_MAGIC "TETR"
@@ -48,6 +49,12 @@ typedef struct __attribute__((packed)) {
 enum { LAM_TET_DIGESTS_VERSION = 1 };
 
 extern const lam_type *const lam_tet_types[LAM_TET_TAGS]; /* by tag */
+
+/* Whether a dataset may be called so: in UTF-8, and not empty. */
+static inline bool lam_tet_is_name(const char *name)
+{
+	return *name && lam_utf8_valid(lam_str_of(name)) == strlen(name);
+}
 
 /* Returns 0 for a type that .tet lacks. */
 uint32_t lam_tet_tag(const lam_type *type);

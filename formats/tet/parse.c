@@ -1,6 +1,7 @@
 /* parse.c: the front of a .tet file. Nothing is allocated that the file's own bytes do not back. */
 #include "formats/cursor.h"
 #include "formats/grid.h"
+#include "formats/mistakes.h"
 #include "formats/tet/layout.h"
 
 static const void *take(lam_cursor *c, size_t size)
@@ -136,8 +137,11 @@ static bool parse(lam_tet *tet, lam_arena *arena, lam_err *err)
 {
 	lam_cursor c = lam_cursor_on(lam_file_bytes(tet->file));
 	const lam_tet_superblock *super = take(&c, sizeof *super);
+	const char *mistake = lam_mistaken_file(lam_file_bytes(tet->file));
 	if (c.overrun || memcmp(super->magic, LAM_TET_MAGIC, 4) != 0)
-		return lam_fail(err, "not a .tet file, or cut short in its first bytes");
+		return lam_fail(err, "%s",
+				mistake ? mistake
+					: "not a .tet file, or cut short in its first bytes");
 	if (super->version != LAM_TET_VERSION)
 		return lam_fail(err, "unknown .tet layout version %u", super->version);
 

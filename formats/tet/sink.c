@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/cli.h"
-#include "formats/json.h"
 
 /* Large, aligned writes leave large pages in the page cache, which later map quickly. */
 enum { BUFFER = 4 << 20, MAX_CHUNKS = 1 << 20 };
@@ -31,10 +30,7 @@ static size_t make_front(lam_tet_sink *sink, const lam_tet_dataset *sets, size_t
 {
 	uint64_t records = 0, chunks = 0;
 	for (size_t i = 0; i < count; i++) {
-		json_t *utf8 = json_string(sets[i].as.name);
-		bool named = json_string_length(utf8) > 0;
-		json_decref(utf8);
-		if (!named)
+		if (!lam_tet_is_name(sets[i].as.name))
 			return lam_fail(err, "the name \"%s\" is empty or not UTF-8",
 					sets[i].as.name);
 		records += record_size(&sets[i].as);

@@ -1,25 +1,30 @@
 /* source.c: a .tet file's datasets as tensors. */
+#include <ctype.h>
+
 #include "formats/codec.h"
+#include "formats/folder.h"
 #include "formats/packed.h"
 #include "formats/tet/layout.h"
 
 const char *lam_tet_resolve(const char *path, lam_arena *arena)
 {
-	char text[16] = "";
-	FILE *current = fopen(lam_arena_format(arena, "%s/CURRENT", path), "re");
-	if (!current)
+	lam_err ignored;
+	lam_file *current;
+	if (!lam_folder_map(lam_arena_format(arena, "%s/CURRENT", path), &current, &ignored) ||
+	    !current)
 		return path;
-	bool numbered = fgets(text, sizeof text, current) && strspn(text, "0123456789");
-	fclose(current);
-	return numbered ? lam_arena_format(arena, "%s/generations/%08lu/packed.tet", path,
-					   strtoul(text, NULL, 10))
-			: path;
+	char text[16] = "";
+	memcpy(text, current->data, LAM_MIN(current->size, sizeof text - 1));
+	lam_file_close(current);
+	return isdigit((uint8_t)*text) ? lam_arena_format(arena, "%s/generations/%08lu/packed.tet",
+							  path, strtoul(text, NULL, 10))
+				       : path;
 }
 
 static bool recognizes(const char *path, const lam_file *file)
 {
 	if (file)
-		return file->size >= 4 && memcmp(file->data, LAM_TET_MAGIC, 4) == 0;
+		return lam_str_begins(lam_file_bytes(file), LAM_TET_MAGIC);
 	lam_arena arena = { 0 };
 	bool is_package = lam_tet_resolve(path, &arena) != path;
 	lam_arena_free(&arena);
@@ -40,8 +45,10 @@ static bool open_tet(lam_source *source, const lam_file *file, lam_err *err)
 {
 	lam_arena *arena = &source->arena;
 	lam_tet tet;
-	if (!file && !(file = lam_source_map(source, lam_tet_resolve(source->path, arena), err)))
+	if (!file && !lam_source_map(source, lam_tet_resolve(source->path, arena), &file, err))
 		return false;
+	if (!file)
+		return lam_fail(err, "%s: its current generation is missing", source->path);
 	if (!lam_tet_parse(&tet, file, arena, err))
 		return false;
 	if (lam_packed_recognizes(&tet))

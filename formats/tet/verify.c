@@ -3,7 +3,6 @@
 
 #include "base/pool.h"
 #include "formats/codec.h"
-#include "formats/json.h"
 #include "formats/tet/layout.h"
 
 static int by_name(const void *a, const void *b)
@@ -14,12 +13,9 @@ static int by_name(const void *a, const void *b)
 static void check_names(const lam_tet *tet, lam_lines *faults)
 {
 	const char **names = lam_alloc(tet->count, sizeof *names);
-	for (size_t i = 0; i < tet->count; i++) {
-		json_t *utf8 = json_string(names[i] = tet->datasets[i].as.name);
-		if (!json_string_length(utf8))
+	for (size_t i = 0; i < tet->count; i++)
+		if (!lam_tet_is_name(names[i] = tet->datasets[i].as.name))
 			lam_lines_add(faults, "dataset %zu: its name is empty or not UTF-8", i);
-		json_decref(utf8);
-	}
 	qsort(names, tet->count, sizeof *names, by_name);
 	for (size_t i = 1; i < tet->count; i++)
 		if (strcmp(names[i - 1], names[i]) == 0)

@@ -29,6 +29,3 @@ bool lam_zarr_describe(const json_t *metadata, lam_zarr_array *array, lam_tensor
 
 /* The source's `private` points to the file that was mapped last. */
 bool lam_zarr_fetch(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err);
-
-/* Maps a regular file. Where there is none at all, *out is NULL. */
-bool lam_zarr_map(const char *path, lam_file **out, lam_err *err);

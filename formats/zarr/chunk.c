@@ -1,26 +1,10 @@
 /* chunk.c: finds a chunk's bytes in a Zarr store. A key is made of numbers alone. */
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "formats/cursor.h"
+#include "formats/folder.h"
 #include "formats/zarr/array.h"
 
 /* A walk comes back to each chunk of a band many times. Small ones are cheaper kept than mapped. */
 enum { KEEP_UP_TO = 1 << 20 };
-
-bool lam_zarr_map(const char *path, lam_file **out, lam_err *err)
-{
-	*out = NULL;
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	struct stat s;
-	if (fd < 0) /* a dangling link is data that has not been fetched, and no missing chunk */
-		return (errno == ENOENT && lstat(path, &s)) || lam_fail_errno(err, path);
-	if (fstat(fd, &s) == 0 && S_ISREG(s.st_mode))
-		return (*out = lam_file_adopt(fd, path, err)) != NULL;
-	close(fd);
-	return lam_fail(err, "%s: is not a regular file", path);
-}
 
 static char *path_of(const lam_zarr_array *a, int rank, const size_t *position)
 {
@@ -70,7 +54,7 @@ bool lam_zarr_fetch(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
 	bool fresh = !*last || strcmp((*last)->path, path) != 0;
 	if (fresh)
 		lam_file_close(*last);
-	bool ok = !fresh || lam_zarr_map(path, last, err);
+	bool ok = !fresh || lam_folder_map(path, last, err);
 	free(path);
 	if (!ok || !*last)
 		return ok;

@@ -3,12 +3,6 @@
 #include "formats/npy.h"
 #include "formats/zarr/array.h"
 
-static const char *text_of(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-	return text ? text : "";
-}
-
 static bool is(const char *text, const char *word)
 {
 	return strcmp(text, word) == 0;
@@ -18,7 +12,7 @@ static bool is(const char *text, const char *word)
 static const char *name_of(const json_t *extension)
 {
 	return json_is_string(extension) ? json_string_value(extension)
-					 : text_of(extension, "name");
+					 : lam_json_text(extension, "name");
 }
 
 static const json_t *settings_of(const json_t *extension)
@@ -109,15 +103,15 @@ static bool read_v2_codecs(const json_t *metadata, lam_zarr_array *a, int rank, 
 {
 	const json_t *filters = json_object_get(metadata, "filters");
 	const json_t *compressor = json_object_get(metadata, "compressor");
-	if (is(text_of(metadata, "order"), "F"))
+	if (lam_json_is(metadata, "order", "F"))
 		a->grid.order = lam_fortran_order(rank);
 	for (size_t i = 0; i < json_array_size(filters); i++) {
 		const json_t *filter = json_array_get(filters, i);
-		if (!add_codec(a, text_of(filter, "id"), filter, err))
+		if (!add_codec(a, lam_json_text(filter, "id"), filter, err))
 			return false;
 	}
 	return !json_is_object(compressor) ||
-	       add_codec(a, text_of(compressor, "id"), compressor, err);
+	       add_codec(a, lam_json_text(compressor, "id"), compressor, err);
 }
 
 static bool add_transpose(lam_zarr_array *a, const json_t *settings, int rank, lam_err *err)
@@ -149,9 +143,9 @@ static bool add_shards(lam_zarr_array *a, const json_t *settings, int rank, lam_
 	const json_t *steps = json_object_get(settings, "index_codecs"),
 		     *first = json_array_get(steps, 0);
 	a->sharded = true;
-	a->index_first = is(text_of(settings, "index_location"), "start");
+	a->index_first = lam_json_is(settings, "index_location", "start");
 	a->index_has_crc = is(name_of(json_array_get(steps, 1)), "crc32c");
-	return (is(name_of(first), "bytes") && !is(text_of(settings_of(first), "endian"), "big") &&
+	return (is(name_of(first), "bytes") && !lam_json_is(settings_of(first), "endian", "big") &&
 		json_array_size(steps) == 1u + a->index_has_crc) ||
 	       lam_fail(err, "Lamina lacks the codecs of its shards' index");
 }
@@ -168,7 +162,7 @@ static bool read_v3_codecs(const json_t *holder, lam_zarr_array *a, int rank, la
 			return add_shards(a, settings, rank, err) &&
 			       read_v3_codecs(settings, a, rank, err);
 		if (is(name, "bytes"))
-			a->grid.big_endian = is(text_of(settings, "endian"), "big");
+			a->grid.big_endian = lam_json_is(settings, "endian", "big");
 		else if (is(name, "transpose") ? !add_transpose(a, settings, rank, err)
 					       : !add_codec(a, name, settings, err))
 			return false;
@@ -179,8 +173,8 @@ static bool read_v3_codecs(const json_t *holder, lam_zarr_array *a, int rank, la
 static bool read_keys(const json_t *metadata, bool v3, lam_zarr_array *a, lam_err *err)
 {
 	const json_t *encoding = json_object_get(metadata, "chunk_key_encoding");
-	const char *separator = v3 ? text_of(settings_of(encoding), "separator")
-				   : text_of(metadata, "dimension_separator");
+	const char *separator = v3 ? lam_json_text(settings_of(encoding), "separator")
+				   : lam_json_text(metadata, "dimension_separator");
 	a->prefixed = v3 && is(name_of(encoding), "default");
 	if (v3 && !a->prefixed && !is(name_of(encoding), "v2"))
 		return lam_fail(err, "unknown chunk_key_encoding");
@@ -204,7 +198,7 @@ bool lam_zarr_describe(const json_t *metadata, lam_zarr_array *a, lam_tensor *te
 		return lam_fail(err, "its chunk_grid is not regular");
 	tensor->rank = (int)rank;
 	tensor->type = v3 ? type_named(name_of(json_object_get(metadata, "data_type")))
-			  : lam_npy_type(text_of(metadata, "dtype"), &a->grid.big_endian);
+			  : lam_npy_type(lam_json_text(metadata, "dtype"), &a->grid.big_endian);
 	if (!read_extents(metadata, "shape", tensor->rank, 0, tensor->shape, err) ||
 	    !read_extents(v3 ? settings_of(grid) : metadata, v3 ? "chunk_shape" : "chunks",
 			  tensor->rank, lam_volume(tensor->rank, tensor->shape) > 0, a->grid.chunk,

@@ -30,7 +30,7 @@ static bool recognizes(const char *path, const lam_file *file)
 static json_t *load(const char *path, lam_err *err)
 {
 	lam_file *file;
-	if (!lam_zarr_map(path, &file, err))
+	if (!lam_folder_map(path, &file, err))
 		return NULL;
 	json_t *root = lam_json_parse(file ? lam_file_bytes(file) : lam_str_of(""), path, err);
 	lam_file_close(file);
@@ -88,8 +88,8 @@ static bool add_node(lam_source *source, const char *folder, int depth, lam_err 
 	json_t *metadata = load(path, err);
 	if (!metadata)
 		return false;
-	const char *kind = json_string_value(json_object_get(metadata, "node_type"));
-	bool is_group = lam_ends_with(path, ".zgroup") || (kind && strcmp(kind, "group") == 0);
+	bool is_group =
+		lam_ends_with(path, ".zgroup") || lam_json_is(metadata, "node_type", "group");
 	bool ok =
 		is_group || add_array(source, folder,
 				      depth ? folder + strlen(source->path) + 1 : root_name(source),

@@ -3,20 +3,44 @@
 #include <utf8proc.h>
 
 #include "base/cli.h"
+#include "base/utf8.h"
+
+lam_str lam_str_cut(lam_str *s, const char *mark)
+{
+	lam_str all = *s;
+	const char *found = all.size ? memmem(all.data, all.size, mark, strlen(mark)) : NULL;
+	if (!found) {
+		*s = (lam_str){ 0 };
+		return all;
+	}
+	size_t at = (size_t)(found - all.data);
+	*s = lam_str_from(all, at + strlen(mark));
+	return lam_str_part(all, 0, at);
+}
+
+static void print_except(FILE *out, lam_str s, const char *spared)
+{
+	for (size_t at = 0, size; at < s.size; at += size) {
+		int32_t code;
+		size = lam_utf8_next(lam_str_from(s, at), &code);
+		if (size && (utf8proc_category(code) != UTF8PROC_CATEGORY_CC ||
+			     (code && strchr(spared, code)))) {
+			fwrite(s.data + at, 1, size, out);
+		} else {
+			fprintf(out, "\\x%02x", (uint8_t)s.data[at]);
+			size = 1;
+		}
+	}
+}
 
 void lam_str_print(FILE *out, lam_str s)
 {
-	for (size_t at = 0; at < s.size;) {
-		const uint8_t *p = (const uint8_t *)s.data + at;
-		int32_t code;
-		utf8proc_ssize_t n = utf8proc_iterate(p, (utf8proc_ssize_t)(s.size - at), &code);
-		if (n > 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC) {
-			at += fwrite(p, (size_t)n, 1, out) ? (size_t)n : s.size;
-		} else {
-			fprintf(out, "\\x%02x", *p);
-			at++;
-		}
-	}
+	print_except(out, s, "");
+}
+
+void lam_str_print_lines(FILE *out, lam_str s)
+{
+	print_except(out, s, "\t\n");
 }
 
 char *lam_str_escape(lam_str s)

@@ -31,9 +31,9 @@ static bool is_folder(const char *path, int (*look)(const char *, struct stat *)
 	return strcmp(path, "-") != 0 && look(path, &s) == 0 && S_ISDIR(s.st_mode);
 }
 
-static bool digest_file(const char *path, lam_sha256 *out, lam_err *err)
+/* Takes the file over. It is NULL if it could not be opened. */
+static bool digest_file(lam_file *file, lam_sha256 *out)
 {
-	lam_file *file = lam_file_open(path, err);
 	if (file)
 		*out = lam_sha256_of(lam_file_bytes(file));
 	lam_file_close(file);
@@ -51,7 +51,12 @@ static bool digest_folder(const char *path, lam_sha256 *out, lam_err *err)
 	bool ok = true;
 	for (const char **name = lam_folder_list(path, "*", &arena); ok && *name; name++) {
 		const char *child = lam_arena_format(&arena, "%s/%s", path, *name);
-		ok = (is_folder(child, lstat) ? digest_folder : digest_file)(child, out, err);
+		lam_file *file;
+		if (is_folder(child, lstat))
+			ok = digest_folder(child, out, err);
+		else
+			ok = lam_folder_map(child, &file, err) &&
+			     (digest_file(file, out) || lam_fail_errno(err, child));
 		const char *line = ok ? lam_arena_format(&arena, "%s  %s\n", out->hex, *name) : "";
 		sha256_update(&state, strlen(line), (const uint8_t *)line);
 	}
@@ -93,7 +98,7 @@ bool lam_fingerprint_take(lam_fingerprint *print, const char *path, const char *
 		else if (source) /* a pipe cannot be read again */
 			print->digest = lam_sha256_of(lam_file_bytes(source->files[0]));
 		else
-			ok = digest_file(path, &print->digest, err);
+			ok = digest_file(lam_file_open(path, err), &print->digest);
 	}
 	lam_source_close(source);
 	return ok;

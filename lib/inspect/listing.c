@@ -17,19 +17,6 @@ static void print_number(FILE *out, const lam_gguf_value *v, size_t i)
 		fwrite(text, 1, lam_format_value(type, v->items + i * type->bytes, text), out);
 }
 
-/* Keeps the newlines and tabs that a chat template is laid out with. */
-static void print_lines(FILE *out, lam_str text)
-{
-	size_t start = 0;
-	for (size_t at = 0; at < text.size; at++)
-		if (text.data[at] == '\n' || text.data[at] == '\t') {
-			lam_str_print(out, (lam_str){ text.data + start, at - start });
-			fputc(text.data[at], out);
-			start = at + 1;
-		}
-	lam_str_print(out, (lam_str){ text.data + start, text.size - start });
-}
-
 void lam_print_value(FILE *out, const lam_gguf_value *v, bool terminal)
 {
 	const uint8_t *cursor = v->items;
@@ -39,7 +26,7 @@ void lam_print_value(FILE *out, const lam_gguf_value *v, bool terminal)
 		} else {
 			lam_str text = lam_gguf_next_string(&cursor);
 			if (terminal)
-				print_lines(out, text);
+				lam_str_print_lines(out, text);
 			else
 				fwrite(text.data, 1, text.size, out);
 		}
@@ -96,22 +83,23 @@ void lam_print_tensors(FILE *out, const lam_source *source)
 }
 
 /* Takes the value over. */
-static void dump(FILE *out, json_t *value)
+static void dump(FILE *out, size_t style, json_t *value)
 {
-	json_dumpf(value, out, JSON_ENCODE_ANY);
+	json_dumpf(value, out, style);
 	json_decref(value);
 }
 
 void lam_print_value_json(FILE *out, const lam_gguf_value *v)
 {
 	const uint8_t *cursor = v->items;
+	size_t style = lam_json_style(out);
 	fputs(v->is_array ? "[" : "", out);
 	for (size_t i = 0; i < v->count; i++) {
 		fputs(i ? ", " : "", out);
 		if (v->type == LAM_GGUF_STRING)
-			dump(out, lam_json_string(lam_gguf_next_string(&cursor)));
+			dump(out, style, lam_json_string(lam_gguf_next_string(&cursor)));
 		else if (lam_gguf_item_type(v->type)->kind == LAM_FLOAT)
-			dump(out, lam_json_real(lam_gguf_number(v, i)));
+			dump(out, style, lam_json_real(lam_gguf_number(v, i)));
 		else
 			print_number(out, v, i);
 	}
@@ -123,7 +111,7 @@ static void print_metadata_json(FILE *out, const lam_gguf *gguf)
 	fputs(",\n  \"metadata\": {", out);
 	for (size_t i = 0; gguf && i < gguf->count; i++) {
 		fputs(i ? ",\n    " : "\n    ", out);
-		dump(out, lam_json_string(gguf->values[i].key));
+		dump(out, lam_json_style(out), lam_json_string(gguf->values[i].key));
 		fputs(": ", out);
 		lam_print_value_json(out, &gguf->values[i]);
 	}
@@ -132,11 +120,8 @@ static void print_metadata_json(FILE *out, const lam_gguf *gguf)
 
 static json_t *json_of_tensor(const lam_tensor *t)
 {
-	json_t *shape = json_array();
-	for (int axis = 0; axis < t->rank; axis++)
-		json_array_append_new(shape, json_integer((json_int_t)t->shape[axis]));
 	return json_pack("{so ss so sI so so}", "name", lam_json_string(lam_str_of(t->name)),
-			 "type", t->type->name, "shape", shape, "bytes",
+			 "type", t->type->name, "shape", lam_json_sizes(t->shape, t->rank), "bytes",
 			 (json_int_t)lam_tensor_size(t), "file",
 			 t->data ? lam_json_string(lam_str_of(t->file->path)) : json_null(),
 			 "offset", t->data ? json_integer((json_int_t)t->offset) : json_null());
@@ -147,7 +132,7 @@ static void print_tensors_json(FILE *out, const lam_source *source)
 	fputs(",\n  \"tensors\": [", out);
 	for (size_t i = 0; i < source->count; i++) {
 		fputs(i ? ",\n    " : "\n    ", out);
-		dump(out, json_of_tensor(&source->tensors[i]));
+		dump(out, lam_json_style(out), json_of_tensor(&source->tensors[i]));
 	}
 	fputs("\n  ]", out);
 }
@@ -158,7 +143,7 @@ void lam_print_json(FILE *out, const lam_subject *subject, bool metadata, bool t
 	const char *key, *before = "{";
 	json_object_foreach (summary, key, value) {
 		fprintf(out, "%s\n  \"%s\": ", before, key);
-		dump(out, json_incref(value));
+		dump(out, lam_json_style(out), json_incref(value));
 		before = ",";
 	}
 	json_decref(summary);

@@ -14,7 +14,7 @@ static void print_text(FILE *out, const char *before, const json_t *text)
 	if (!json_is_string(text))
 		return;
 	fputs(before, out);
-	lam_str_print(out, (lam_str){ json_string_value(text), json_string_length(text) });
+	lam_str_print(out, lam_json_bytes(text));
 }
 
 /* `units` each have `step` times the size of the one before. */

@@ -105,18 +105,13 @@ static void compare_models(const lam_model *a, const lam_model *b, json_t *verdi
 	}
 }
 
-static bool same_text(lam_str a, lam_str b)
-{
-	return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
-}
-
 /* Numbers may have different types. */
 static bool same_items(const lam_gguf_value *a, const lam_gguf_value *b)
 {
 	size_t i = 0;
 	while (i < a->count && agree(lam_gguf_number(a, i), lam_gguf_number(b, i)))
 		i++;
-	return i == a->count ? a->count == b->count : same_text(a->record, b->record);
+	return i == a->count ? a->count == b->count : lam_str_equal(a->record, b->record);
 }
 
 /* Without a model, the keys that start with the architecture's name are its settings. */
@@ -149,7 +144,7 @@ static void compare_tokens(const lam_vocab *a, const lam_vocab *b, json_t *verdi
 	int32_t first = 0;
 	for (int32_t id = 0; (size_t)id < count; id++) {
 		lam_str got = lam_vocab_spelling(a, id), want = lam_vocab_spelling(b, id);
-		if (got.size && want.size && !same_text(got, want) && !differing++)
+		if (got.size && want.size && !lam_str_equal(got, want) && !differing++)
 			first = id;
 	}
 	if (differing)

@@ -1,24 +1,10 @@
 #include "show/number.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/half.h"
-
-static char *put_digits(char *out, uint64_t n)
-{
-	char backwards[20];
-	int length = 0;
-	do
-		backwards[length++] = (char)('0' + n % 10);
-	while (n /= 10);
-	while (length)
-		*out++ = backwards[--length];
-	*out = 0;
-	return out;
-}
+#include "base/str.h"
 
 /* Finds few digits whose product with 10^exponent lies nearer to x than to any other float.
  * Asking printf and strtof takes twenty times as long. A double's error is far below the margin. */
@@ -49,9 +35,9 @@ size_t lam_format_f32(float x, char out[LAM_NUMBER_SIZE])
 		*at++ = '-';
 	x = fabsf(x);
 	if (x < 1e9f && x == truncf(x))
-		return (size_t)(put_digits(at, (uint64_t)x) - out);
+		return (size_t)(lam_put_decimal(at, (uint64_t)x) - out);
 
-	int exponent, length = (int)(put_digits(digits, shortest(x, &exponent)) - digits);
+	int exponent, length = (int)(lam_put_decimal(digits, shortest(x, &exponent)) - digits);
 	int whole = length + exponent; /* digits before the point */
 	if (whole < -3 || exponent >= 0)
 		at += sprintf(at, "%c%s%.9se%+03d", digits[0], length > 1 ? "." : "", digits + 1,
@@ -91,5 +77,6 @@ size_t lam_format_value(const lam_type *type, const void *value, char out[LAM_NU
 	uint64_t sign = (uint64_t)1 << (8 * type->bytes - 1);
 	bool negative = type->kind == LAM_SIGNED && v.bits & sign;
 	*out = '-';
-	return (size_t)(put_digits(out + negative, negative ? 2 * sign - v.bits : v.bits) - out);
+	return (size_t)(lam_put_decimal(out + negative, negative ? 2 * sign - v.bits : v.bits) -
+			out);
 }

@@ -79,20 +79,12 @@ static bool print_text(const page *p, const lam_view *view, const lam_stats *sta
 					       : lam_show_values(p->out, view, LAM_AS_TEXT, err));
 }
 
-static json_t *json_sizes(const size_t *sizes, int count)
-{
-	json_t *array = json_array();
-	for (int i = 0; i < count; i++)
-		json_array_append_new(array, json_integer((json_int_t)sizes[i]));
-	return array;
-}
-
 static bool print_json(const page *p, const lam_view *view, const lam_stats *s, lam_err *err)
 {
 	json_t *entry = json_pack(
 		"{so ss so sI}", "name", lam_json_string(lam_str_of(view->as.name)), "type",
-		view->of->type->name, "shape", json_sizes(view->as.shape, view->as.rank), "count",
-		(json_int_t)view->as.count);
+		view->of->type->name, "shape", lam_json_sizes(view->as.shape, view->as.rank),
+		"count", (json_int_t)view->as.count);
 	if (s)
 		json_object_update_new(
 			entry,
@@ -100,9 +92,9 @@ static bool print_json(const page *p, const lam_view *view, const lam_stats *s, 
 				  lam_json_real(s->max), "mean", lam_json_real(s->mean), "std",
 				  lam_json_real(s->deviation), "l2", lam_json_real(s->l2), "nan",
 				  (json_int_t)s->nans, "inf", (json_int_t)s->infinities,
-				  "histogram", json_sizes(s->bins, LAM_BINS)));
+				  "histogram", lam_json_sizes(s->bins, LAM_BINS)));
 	fputs(view == p->report->views ? "\n  {" : ",\n  {", p->out);
-	json_dumpf(entry, p->out, JSON_EMBED);
+	json_dumpf(entry, p->out, lam_json_style(p->out) | JSON_EMBED);
 	json_decref(entry);
 	if (p->report->values) {
 		fputs(", \"values\": ", p->out);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "formats/mistakes.h"
 #include "formats/stream.h"
 
 enum { LONGEST_WORD = 24 };
@@ -81,6 +82,16 @@ static bool parse_number(const char *word, size_t *value)
 	return digits && digits < 19 && !word[digits];
 }
 
+static bool refuse_word(const char *word, lam_err *err)
+{
+	const char *why = lam_stream_recognizes(lam_str_of(word))
+				  ? "a stream of tensors, not token ids; are the stages in order?"
+				  : lam_mistaken_file(lam_str_of(word));
+	return why ? lam_fail(err, "%s", why)
+		   : lam_fail(err, "\"%s\" is not a token id (token-encode makes ids from text)",
+			      word);
+}
+
 static bool take_word(lam_ids_reader *r, const char *word, lam_err *err)
 {
 	lam_ids_line *line = &r->line;
@@ -96,13 +107,9 @@ static bool take_word(lam_ids_reader *r, const char *word, lam_err *err)
 			return lam_fail(err, "a ? must follow an id, and stand once on a line");
 		return r->drafting = true;
 	}
-	if (lam_stream_recognizes(lam_str_of(word)))
-		return lam_fail(err,
-				"a stream of tensors, not token ids; are the stages in order?");
 	size_t id;
 	if (!parse_number(word, &id))
-		return lam_fail(err, "\"%s\" is not a token id (token-encode makes ids from text)",
-				word);
+		return refuse_word(word, err);
 	if (id >= r->vocabulary)
 		return lam_fail(err, "id %zu is out of range: the model has %zu tokens", id,
 				r->vocabulary);
@@ -114,12 +121,11 @@ static bool take_word(lam_ids_reader *r, const char *word, lam_err *err)
 
 static bool read_line(lam_ids_reader *r, lam_err *err)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	char word[LONGEST_WORD + 1] = "";
 	r->line_number++;
 	while (next_word(r, word)) {
-		bool marked = r->line_number == 1 && lam_starts_with(word, byte_order_mark);
-		const char *bare = word + (marked ? strlen(byte_order_mark) : 0);
+		const char *bare =
+			r->line_number == 1 ? lam_str_without_bom(lam_str_of(word)).data : word;
 		if (*bare && !take_word(r, bare, err))
 			return lam_fail_within(err, "%s: line %zu", r->name, r->line_number);
 	}
@@ -144,19 +150,6 @@ bool lam_ids_await(const lam_ids_reader *reader, int other)
 	struct pollfd watched[] = { { reader->fd, POLLIN }, { other } };
 	return reader->at < reader->size || reader->ended ||
 	       TEMP_FAILURE_RETRY(poll(watched, 2, -1)) < 0 || watched[0].revents;
-}
-
-/* printf would take longer than tokenizing does. */
-static char *put_number(char *out, size_t value)
-{
-	char digits[20], *first = digits + sizeof digits;
-	do
-		*--first = (char)('0' + value % 10);
-	while (value /= 10);
-	while (first < digits + sizeof digits)
-		*out++ = *first++;
-	*out++ = ' ';
-	return out;
 }
 
 bool lam_ids_read_file(const char *path, size_t vocabulary, lam_ids_line *all, lam_arena *arena,
@@ -184,6 +177,13 @@ bool lam_ids_read_file(const char *path, size_t vocabulary, lam_ids_line *all, l
 	lam_ids_reader_close(reader);
 	lam_file_close(file);
 	return ok;
+}
+
+static char *put_number(char *out, size_t value)
+{
+	out = lam_put_decimal(out, value);
+	*out++ = ' ';
+	return out;
 }
 
 bool lam_ids_write(int fd, const char *name, const lam_ids_line *line, lam_err *err)

@@ -3,6 +3,7 @@
 Prints a line for each: its name, a tab, and the cause that the message must give.
 """
 
+import gzip
 import json
 import struct
 import sys
@@ -62,6 +63,10 @@ MISTAKES = [
     (b"\r\n<!DOCTYPE html>\n<title>404</title>", "HTML page"),
     (b"Entry not found", "server's error message"),
     (b"PK\3\4" + bytes(40), "PyTorch checkpoint"),
+    (bytes(4096), "starts with zeros"),
+    (gzip.compress(gguf()), "gunzip it"),
+    (b'{"model_type": "llama"}', "name its folder"),
+    ({"model.safetensors.index.json": "{}".encode("utf-16")}, "UTF-16"),
     ({"pytorch_model.bin": b"PK\3\4"}, "pytorch_model.bin"),
     ({"model.gguf": gguf()}, "name one of the GGUF files"),
     (sharded("model-00002-of-00002.safetensors"), "model-00002-of-00002.safetensors is missing"),
@@ -105,6 +110,7 @@ SAFETENSORS = [
     (safetensors(t=entry(data_offsets=[8, 0])), "data_offsets"),
     (safetensors(a=entry(), b=entry(data_offsets=[4, 12])), "a and b overlap"),
     (string(b'{"t":' + b"[" * 100000), "bad JSON"),
+    (string(b'{"t":[' + b"{}," * 2**20), "more than 2097152 values"),
     (sharded("../outside.safetensors"), "no file of this folder"),
     (sharded(".."), "not a regular file"),
 ]

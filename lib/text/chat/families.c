@@ -1,6 +1,5 @@
 /* families.c: the table of chat families. Where several rows fit a template, the first counts. */
 #include "text/chat/family.h"
-#include "text/strings.h"
 
 #define THOUGHTS_END "</think>"
 

@@ -27,9 +27,7 @@ static bool read_message(const json_t *object, lam_message *message, lam_err *er
 		return lam_fail(err, "needs a \"role\" and a \"content\", both strings");
 	for (lam_role known = 0; known < LAM_ROLES; known++)
 		if (strcasecmp(role, roles[known]) == 0) {
-			*message = (lam_message){
-				known, { json_string_value(content), json_string_length(content) }
-			};
+			*message = (lam_message){ known, lam_json_bytes(content) };
 			return true;
 		}
 	return lam_fail(err, "the role \"%.80s\" is not system, user or assistant", role);

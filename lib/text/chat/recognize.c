@@ -1,6 +1,5 @@
 /* recognize.c: what can be told from a Jinja template without running it. */
 #include "text/chat/family.h"
-#include "text/strings.h"
 
 const lam_chat_family *lam_chat_family_named(const char *name, lam_err *err)
 {

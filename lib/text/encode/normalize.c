@@ -5,7 +5,7 @@
 
 #include <utf8proc.h>
 
-#include "text/strings.h"
+#include "base/utf8.h"
 
 enum { LONGEST_DECOMPOSITION = 18 };
 

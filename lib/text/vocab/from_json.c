@@ -1,11 +1,6 @@
 /* from_json.c: a vocabulary from tokenizer.json, and from the settings files beside it. */
 #include "text/vocab/from_json.h"
 
-static lam_str string_of(const json_t *string)
-{
-	return (lam_str){ json_string_value(string), json_string_length(string) };
-}
-
 static bool is_unused(const lam_vocab *vocab, size_t id)
 {
 	return id >= vocab->count || vocab->tokens[id].kind == LAM_TOKEN_UNUSED;
@@ -13,7 +8,7 @@ static bool is_unused(const lam_vocab *vocab, size_t id)
 
 static bool add_token(lam_vocab *vocab, size_t id, const json_t *token, lam_err *err)
 {
-	const char *content = lam_vocab_setting(token, "content");
+	const char *content = lam_json_text(token, "content");
 	bool control = lam_vocab_switch(token, "special");
 	bool late = lam_vocab_switch(token, "normalized") && !control;
 	if (lam_vocab_switch(token, "single_word"))
@@ -36,7 +31,7 @@ static bool add_token(lam_vocab *vocab, size_t id, const json_t *token, lam_err 
 static int32_t token_named(const lam_vocab *vocab, const json_t *name)
 {
 	lam_str spelling =
-		string_of(json_is_object(name) ? json_object_get(name, "content") : name);
+		lam_json_bytes(json_is_object(name) ? json_object_get(name, "content") : name);
 	for (size_t id = 0; spelling.size && id < vocab->count; id++)
 		if (lam_str_equal(lam_vocab_stored(vocab, id), spelling))
 			return (int32_t)id;
@@ -82,7 +77,7 @@ static bool read_special_tokens(lam_vocab *vocab, const json_t *config, lam_err 
 static const json_t *default_template(const json_t *templates)
 {
 	for (size_t i = 0; i < json_array_size(templates); i++)
-		if (strcmp(lam_vocab_setting(json_array_get(templates, i), "name"), "default") == 0)
+		if (lam_json_is(json_array_get(templates, i), "name", "default"))
 			return json_object_get(json_array_get(templates, i), "template");
 	return templates;
 }

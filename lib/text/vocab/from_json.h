@@ -15,13 +15,6 @@ bool lam_vocab_put(lam_vocab *vocab, size_t id, lam_str spelling, lam_err *err);
 /* Reads tokenizer.json's normalizer, pre-tokenizer, post-processor and model settings. */
 bool lam_vocab_read_rules(lam_vocab *vocab, const json_t *root, lam_err *err);
 
-/* A member that is a string, or "". */
-static inline const char *lam_vocab_setting(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-	return text ? text : "";
-}
-
 static inline bool lam_vocab_switch(const json_t *object, const char *key)
 {
 	return json_is_true(json_object_get(object, key));

@@ -110,7 +110,7 @@ json_t *lam_vocab_parse_json(lam_vocab *vocab, lam_str json, lam_err *err)
 {
 	if (json.size > LAM_MAX_JSON)
 		return lam_json_parse(json, LAM_TOKENIZER_JSON, err); /* which refuses it */
-	const char *start = json.data + (lam_str_begins(json, "\xef\xbb\xbf") ? 3 : 0);
+	const char *start = lam_str_without_bom(json).data;
 	splitter s = { vocab, { start, json.data + json.size }, .copied = start };
 	json_t *root = NULL;
 	if (scan_file(&s, err)) {

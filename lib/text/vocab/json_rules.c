@@ -9,11 +9,6 @@ typedef struct {
 
 typedef bool step_reader(reader *r, const char *type, const json_t *step, lam_err *err);
 
-static bool setting_is(const json_t *object, const char *key, const char *value)
-{
-	return strcmp(lam_vocab_setting(object, key), value) == 0;
-}
-
 static bool add_rule(reader *r, uint32_t rule)
 {
 	r->vocab->rules.flags |= rule;
@@ -26,10 +21,10 @@ static bool read_normalizer(reader *r, const char *type, const json_t *step, lam
 		return add_rule(r, LAM_RULE_NFC);
 	if (strcmp(type, "NFKC") == 0)
 		return add_rule(r, LAM_RULE_NFKC);
-	if (strcmp(type, "Prepend") == 0 && setting_is(step, "prepend", LAM_METASPACE))
+	if (strcmp(type, "Prepend") == 0 && lam_json_is(step, "prepend", LAM_METASPACE))
 		return add_rule(r, LAM_RULE_ADD_SPACE);
-	if (strcmp(type, "Replace") == 0 && setting_is(step, "content", LAM_METASPACE) &&
-	    setting_is(json_object_get(step, "pattern"), "String", " "))
+	if (strcmp(type, "Replace") == 0 && lam_json_is(step, "content", LAM_METASPACE) &&
+	    lam_json_is(json_object_get(step, "pattern"), "String", " "))
 		return r->replaces_spaces = true;
 	return lam_fail(err, "the normalizer \"%s\" is not supported", type);
 }
@@ -48,13 +43,13 @@ static bool read_byte_level(reader *r, const json_t *step, lam_err *err)
 
 static bool read_metaspace(reader *r, const json_t *step, lam_err *err)
 {
-	if (!setting_is(step, "replacement", LAM_METASPACE) || r->vocab->rules.split_count)
+	if (!lam_json_is(step, "replacement", LAM_METASPACE) || r->vocab->rules.split_count)
 		return lam_fail(err, "this form of the pre-tokenizer Metaspace is not supported");
 	r->replaces_spaces = true;
-	if (!setting_is(step, "prepend_scheme", "never") &&
+	if (!lam_json_is(step, "prepend_scheme", "never") &&
 	    !json_is_false(json_object_get(step, "add_prefix_space")))
 		add_rule(r, LAM_RULE_ENSURE_SPACE);
-	if (setting_is(step, "prepend_scheme", "first"))
+	if (lam_json_is(step, "prepend_scheme", "first"))
 		add_rule(r, LAM_RULE_SPACE_FIRST_ONLY);
 	return json_is_false(json_object_get(step, "split")) ||
 	       lam_vocab_add_split(r->vocab, "[ ▁][^ ▁]*", false, err);
@@ -63,16 +58,16 @@ static bool read_metaspace(reader *r, const json_t *step, lam_err *err)
 static bool read_split(reader *r, const json_t *step, lam_err *err)
 {
 	const json_t *pattern = json_object_get(step, "pattern");
-	const char *regex = lam_vocab_setting(pattern, "Regex");
+	const char *regex = lam_json_text(pattern, "Regex");
 	bool inverted = lam_vocab_switch(step, "invert");
-	if (r->replaces_spaces && setting_is(pattern, "String", " ") && !inverted)
+	if (r->replaces_spaces && lam_json_is(pattern, "String", " ") && !inverted)
 		return true; /* Gemma splits at spaces, once there are none left */
-	if (*regex && !r->replaces_spaces && setting_is(step, "behavior", "Isolated"))
+	if (*regex && !r->replaces_spaces && lam_json_is(step, "behavior", "Isolated"))
 		return lam_vocab_add_split(r->vocab, regex, false, err);
-	if (*regex && !r->replaces_spaces && setting_is(step, "behavior", "Removed") && inverted)
+	if (*regex && !r->replaces_spaces && lam_json_is(step, "behavior", "Removed") && inverted)
 		return lam_vocab_add_split(r->vocab, regex, true, err);
 	return lam_fail(err, "this form of the pre-tokenizer Split (%s) is not supported",
-			lam_vocab_setting(step, "behavior"));
+			lam_json_text(step, "behavior"));
 }
 
 static bool read_pre_tokenizer(reader *r, const char *type, const json_t *step, lam_err *err)
@@ -96,7 +91,7 @@ static bool read_pre_tokenizer(reader *r, const char *type, const json_t *step, 
 /* Takes a template's item for the one token that goes on one side of the text. */
 static bool read_side(reader *r, const json_t *step, const json_t *item, uint32_t rule, int32_t *id)
 {
-	const char *name = lam_vocab_setting(json_object_get(item, "SpecialToken"), "id");
+	const char *name = lam_json_text(json_object_get(item, "SpecialToken"), "id");
 	const json_t *token = json_object_get(json_object_get(step, "special_tokens"), name);
 	const json_t *ids = json_object_get(token, "ids");
 	*id = lam_vocab_id_of(r->vocab, json_array_get(ids, 0));
@@ -130,8 +125,8 @@ static bool read_steps(reader *r, const json_t *step, const char *list, step_rea
 {
 	if (!step || json_is_null(step))
 		return true;
-	if (!setting_is(step, "type", "Sequence"))
-		return read(r, lam_vocab_setting(step, "type"), step, err);
+	if (!lam_json_is(step, "type", "Sequence"))
+		return read(r, lam_json_text(step, "type"), step, err);
 	const json_t *steps = json_object_get(step, list);
 	for (size_t i = 0; i < json_array_size(steps); i++)
 		if (!read_steps(r, json_array_get(steps, i), list, read, err))
@@ -142,11 +137,11 @@ static bool read_steps(reader *r, const json_t *step, const char *list, step_rea
 static bool read_model(reader *r, const json_t *model, lam_err *err)
 {
 	static const char *const affixes[] = { "continuing_subword_prefix", "end_of_word_suffix" };
-	if (json_object_get(model, "type") && !setting_is(model, "type", "BPE"))
+	if (json_object_get(model, "type") && !lam_json_is(model, "type", "BPE"))
 		return lam_fail(err, "the tokenizer \"%s\" is not supported",
-				lam_vocab_setting(model, "type"));
+				lam_json_text(model, "type"));
 	for (size_t i = 0; i < LAM_COUNT(affixes); i++)
-		if (!setting_is(model, affixes[i], ""))
+		if (!lam_json_is(model, affixes[i], ""))
 			return lam_fail(err, "%s is not supported", affixes[i]);
 	if (json_number_value(json_object_get(model, "dropout")) > 0)
 		return lam_fail(err, "dropout is not supported");

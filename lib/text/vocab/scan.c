@@ -1,6 +1,6 @@
 #include "text/vocab/scan.h"
 
-#include <jansson.h>
+#include "formats/json.h"
 
 static void fail(lam_scan *scan)
 {
@@ -74,7 +74,7 @@ lam_str lam_scan_string(lam_scan *scan, lam_buffer *spare)
 	if (!string)
 		fail(scan);
 	spare->size = 0;
-	lam_buffer_add(spare, (lam_str){ json_string_value(string), json_string_length(string) });
+	lam_buffer_add(spare, lam_json_bytes(string));
 	json_decref(string);
 	return lam_buffer_bytes(spare);
 }

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "text/strings.h"
+#include "base/utf8.h"
 #include "text/vocab.h"
 
 enum {

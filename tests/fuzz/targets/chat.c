@@ -3,7 +3,6 @@
  * ones as when its texts are empty. */
 #include "../input.h"
 #include "text/chat/family.h"
-#include "text/strings.h"
 
 enum { BYTES = 256 };
 

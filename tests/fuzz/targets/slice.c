@@ -2,7 +2,6 @@
  */
 #include "../input.h"
 #include "show/show.h"
-#include "text/strings.h"
 
 enum { MOST_VALUES = 1 << 10 };
 

@@ -1,19 +1,6 @@
-#include "text/strings.h"
+#include "base/utf8.h"
 
 #include <utf8proc.h>
-
-lam_str lam_str_cut(lam_str *s, const char *mark)
-{
-	lam_str all = *s;
-	const char *found = all.size ? memmem(all.data, all.size, mark, strlen(mark)) : NULL;
-	if (!found) {
-		*s = (lam_str){ 0 };
-		return all;
-	}
-	size_t at = (size_t)(found - all.data);
-	*s = lam_str_from(all, at + strlen(mark));
-	return lam_str_part(all, 0, at);
-}
 
 size_t lam_utf8_next(lam_str s, int32_t *code)
 {
