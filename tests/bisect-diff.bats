@@ -97,6 +97,8 @@ first() {
 
 @test "gradients are walked backwards, and a row that cancels to nothing is no divergence" {
 	first "0 1 grad_v 0" gradients gradients-wrong
+	run -0 bisect-diff certain certain-rounded # 0.001 of a usual 3.5
+	first "0 0 grad_output 0" certain certain-wrong # 0.01 of it
 }
 
 @test "queries and keys may both be in GGUF's order, but not one alone" {

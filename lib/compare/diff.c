@@ -11,11 +11,6 @@ enum { SLAB = 3 << 15, MAX_SPREAD = 1 << 20 };
 /* An op that multiplies the error it was given by more than this adds some of its own. */
 #define GROWTH 10
 
-/* Some gradients cancel to nothing, such as that of the first query, and leave only rounding. So a
- * row's norm counts as at least this share of the usual one. A weight, known by the dot in its
- * name, has rows that are sums over all tokens: there the whole of the usual one counts. */
-#define LEAST_GRADIENT 1e-2
-
 typedef struct {
 	_Alignas(64) float slabs[2][SLAB];
 	bool failed;
@@ -55,6 +50,8 @@ static bool measure_rows(lam_pair *pair, double limit, double least, worker *w)
 	return true;
 }
 
+/* A gradient's small rows, such as that of a token that was all but certain, are what is left when
+ * large terms cancel. They carry those terms' rounding, so no row counts as less than the usual. */
 static void measure(void *context, size_t index, int thread)
 {
 	const job *j = context;
@@ -64,8 +61,7 @@ static void measure(void *context, size_t index, int thread)
 	w->failed = w->failed || !measure_rows(pair, cell->limit, 0, w);
 	if (!w->failed && cell->label.gradient && pair->outcome.bad_rows) {
 		double usual = sqrt(pair->outcome.gap.norms[0] / (double)pair->rows);
-		double share = strchr(cell->label.name, '.') ? 1 : LEAST_GRADIENT;
-		w->failed = !measure_rows(pair, cell->limit, share * usual, w);
+		w->failed = !measure_rows(pair, cell->limit, usual, w);
 	}
 }
 

@@ -1,7 +1,7 @@
 """python -m oracle.gradients FOLDER...: holds layer-run --backward to PyTorch's autograd.
 
 Every checkpoint's gradient and every weight's is to be within 1e-3 in relative L2, and bisect-diff
-is to find that the two dumps match.
+is to find that the two dumps match, also if PyTorch takes the loss in f32 as most ports do.
 """
 
 import importlib.util
@@ -13,8 +13,10 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
+import torch
 
 LIMIT = 1e-3
 ROOT = Path(__file__).parents[2]
@@ -89,6 +91,15 @@ def check(folder, scratch):
         flush=True,
     )
     assert all(error <= LIMIT for error in errors.values())
+    must_match(scratch)
+
+    in_f64 = torch.nn.functional.cross_entropy
+    with mock.patch("torch.nn.functional.cross_entropy", lambda x, y: in_f64(x.float(), y)):
+        capture(folder, ids, scratch / "theirs")
+    must_match(scratch)
+
+
+def must_match(scratch):
     done = subprocess.run(
         ["bisect-diff", scratch / "theirs", scratch / "ours"], capture_output=True, text=True
     )

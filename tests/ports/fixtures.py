@@ -100,6 +100,9 @@ def by_hand():
     labels = [(layer, f"0{i}_grad_{label}") for layer in (0, 1) for i, label in enumerate("qv")]
     small("gradients", dict.fromkeys(labels, x) | {(2, "grad_q"): [[0, 0], [3, 4]]})
     small("gradients-wrong", dict.fromkeys(labels, -x) | {(2, "grad_q"): [[1e-9, 0], [3, 4]]})
+    small("certain", {(0, "grad_output"): [[0.03, 0.04], [3, 4]]})
+    small("certain-rounded", {(0, "grad_output"): [[0.03, 0.041], [3, 4]]})
+    small("certain-wrong", {(0, "grad_output"): [[0.03, 0.05], [3, 4]]})
     wide = np.ones((2, 1 << 23), np.float32)
     small("wide", {(0, "input"): wide})
     small("wide-wrong", {(0, "input"): edited(wide, (1, -1), 100)})
