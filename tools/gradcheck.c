@@ -26,19 +26,23 @@ static const lam_checked_op *op_named(const char *name)
 	lam_cli_usage("there is no op %s; --list names them", name);
 }
 
+static bool check_op(const lam_checked_op *op, seed_range seeds, lam_compute *compute)
+{
+	lam_tally tally = { 0 };
+	for (uint64_t seed = seeds.first; seed < seeds.end; seed++)
+		lam_check_op(op, seed, compute, lam_node_backward, &tally);
+	return lam_tally_print(&tally, op->name, stdout);
+}
+
 static int check_ops(lam_words names, seed_range seeds, lam_compute *compute)
 {
-	size_t count = 0, passed = 0;
+	size_t count = names.count, passed = 0;
 	for (size_t i = 0; i < names.count; i++)
-		op_named(names.items[i]);
-	for (; names.count ? count < names.count : lam_checked_ops[count].name != NULL; count++) {
-		const lam_checked_op *op =
-			names.count ? op_named(names.items[count]) : &lam_checked_ops[count];
-		lam_tally tally = { 0 };
-		for (uint64_t seed = seeds.first; seed < seeds.end; seed++)
-			lam_check_op(op, seed, compute, lam_node_backward, &tally);
-		passed += lam_tally_print(&tally, op->name, stdout);
-	}
+		op_named(names.items[i]); /* a typing error comes before any work */
+	for (size_t i = 0; i < names.count; i++)
+		passed += check_op(op_named(names.items[i]), seeds, compute);
+	for (; !names.count && lam_checked_ops[count].name; count++)
+		passed += check_op(&lam_checked_ops[count], seeds, compute);
 	free((void *)names.items);
 	return conclude(passed, count - passed);
 }
@@ -137,9 +141,9 @@ int main(int argc, char **argv)
 	lam_compute compute;
 	if (!lam_compute_start(&compute, (int)threads, true, &err))
 		lam_cli_die(&err);
-	seed_range range = { (uint64_t)seed, (uint64_t)(seed + (seeds	? seeds
-								: model ? 1
-									: OP_SEEDS)) };
+	if (!seeds)
+		seeds = model ? 1 : OP_SEEDS;
+	seed_range range = { (uint64_t)seed, (uint64_t)(seed + seeds) };
 	int status = model ? check_model(model, tokens, range, &compute)
 			   : check_ops(operands, range, &compute);
 	lam_compute_stop(&compute);

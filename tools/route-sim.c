@@ -3,7 +3,7 @@
 #include "experts/trace.h"
 
 typedef struct {
-	lam_trace trace;
+	lam_routing trace;
 	const lam_rule *rules[LAM_POLICIES + 1]; /* the last is NULL, for the optimum */
 	size_t count;
 } contest;
@@ -20,7 +20,7 @@ static void print_json(const contest *c, size_t slots, bool with_slots)
 		printf("\"slots\": %zu, ", slots);
 	for (size_t i = 0; i < c->count; i++)
 		printf("\"%s\": %.9g%s", name_of(c->rules[i]),
-		       lam_trace_hit_rate(&c->trace, c->rules[i], slots),
+		       lam_routing_hit_rate(&c->trace, c->rules[i], slots),
 		       i + 1 < c->count ? ", " : "}\n");
 }
 
@@ -36,7 +36,7 @@ static void print_row(const contest *c, size_t slots)
 {
 	printf("%7zu", slots);
 	for (size_t i = 0; i < c->count; i++)
-		printf(" %8.1f%%", 100 * lam_trace_hit_rate(&c->trace, c->rules[i], slots));
+		printf(" %8.1f%%", 100 * lam_routing_hit_rate(&c->trace, c->rules[i], slots));
 	putchar('\n');
 }
 
@@ -59,7 +59,7 @@ int main(int argc, char **argv)
 
 	lam_err err;
 	contest c = { 0 };
-	if (!lam_trace_read(path, &c.trace, &err))
+	if (!lam_routing_read(path, &c.trace, &err))
 		lam_cli_die(&err);
 	for (int id = 0; id < LAM_POLICIES; id++)
 		if (policy < 0 || policy == id)
@@ -76,6 +76,6 @@ int main(int argc, char **argv)
 		else
 			print_row(&c, n);
 	}
-	lam_trace_free(&c.trace);
+	lam_routing_free(&c.trace);
 	return lam_cli_finish(LAM_EXIT_OK);
 }

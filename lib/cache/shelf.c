@@ -160,8 +160,7 @@ bool lam_shelf_reserve(lam_shelf *s, size_t size, lam_err *err)
 		return lam_fail(err, "%s: %zu more bytes do not fit a cap of %" PRIu64, s->path,
 				size, cap);
 
-	/* The tally errs upward, so a walk sets it right. Trimming a tenth more makes walks rare.
-	 */
+	/* The tally errs upward until a walk. Trimming a tenth more makes walks rare. */
 	if (!used || used + room > cap) {
 		lam_shelf_usage left;
 		if (!lam_shelf_trim(s, (cap - room) / 10 * 9, &left, err))

@@ -34,6 +34,5 @@ void lam_spans_begin(lam_spans *all, const lam_step *step);
 bool lam_span_run(lam_spans *all, lam_span *span, const lam_step *step, size_t from, lam_err *err);
 void lam_spans_end(lam_spans *all, const lam_step *step);
 
-/* Where a page's keys, values and rows lie, in the order of an entry's body. The caller frees it.
- */
+/* Where a page's keys, values and rows lie, in an entry's order. The caller frees it. */
 lam_part *lam_span_parts(const lam_spans *all, const lam_span *span, size_t page);

@@ -29,8 +29,8 @@ bool lam_tree_lacks(lam_shelf *shelf, const lam_page *page, lam_entry *entry)
 	size_t found = descend(shelf, page, entry);
 	if (found == page->count)
 		return false;
-	if (!found ||
-	    found < entry->count) /* else the page has grown, and replaces its shorter self */
+	/* A page that has only grown keeps the key, and so replaces its shorter self. */
+	if (!found || found < entry->count)
 		entry->key = lam_digest_join(page->weights, page->marks[found]);
 	entry->count = page->count;
 	memcpy(entry->marks, page->marks, page->count * sizeof *page->marks);

@@ -5,18 +5,9 @@
 
 #include "compare/report.h"
 
-static json_t *number(double x)
-{
-	return isfinite(x) ? json_real(x) : json_null();
-}
-
-/* A stranger's label need not be UTF-8. */
 static json_t *string(const char *text)
 {
-	char *safe = lam_str_escape(lam_str_of(text));
-	json_t *value = json_string(safe);
-	free(safe);
-	return value;
+	return lam_json_string(lam_str_of(text));
 }
 
 static json_t *count(size_t n)
@@ -31,13 +22,13 @@ static json_t *sides(const size_t counts[2])
 
 static json_t *cell_json(const lam_cell *cell, const lam_row_mark *row)
 {
-	return json_pack("{so si so so so so so so so ss so so ss*}", "step", count(row->step),
-			 "layer", cell->layer, "label", string(lam_cell_name(cell)), "position",
-			 count(row->position), "error", number(row->error), "max_abs",
-			 number(cell->gap.max_abs), "l2", number(sqrt(cell->gap.squares)), "rows",
-			 count(cell->rows), "bad_rows", count(cell->bad_rows), "standing",
-			 lam_standing_names[cell->standing], "nan", sides(cell->gap.nans), "inf",
-			 sides(cell->gap.infinities), "shapes", cell->shapes);
+	return json_pack(
+		"{so si so so so so so so so ss so so ss*}", "step", count(row->step), "layer",
+		cell->layer, "label", string(lam_cell_name(cell)), "position", count(row->position),
+		"error", lam_json_real(row->error), "max_abs", lam_json_real(cell->gap.max_abs),
+		"l2", lam_json_real(sqrt(cell->gap.squares)), "rows", count(cell->rows), "bad_rows",
+		count(cell->bad_rows), "standing", lam_standing_names[cell->standing], "nan",
+		sides(cell->gap.nans), "inf", sides(cell->gap.infinities), "shapes", cell->shapes);
 }
 
 static json_t *top_json(const lam_top *top, const char *index, const char *value)
@@ -45,7 +36,7 @@ static json_t *top_json(const lam_top *top, const char *index, const char *value
 	json_t *list = json_array();
 	for (size_t i = 0; i < top->count; i++)
 		json_array_append_new(list, json_pack("{so so}", index, count(top->items[i].index),
-						      value, number(top->items[i].value)));
+						      value, lam_json_real(top->items[i].value)));
 	return list;
 }
 
@@ -66,11 +57,11 @@ static json_t *findings_json(const lam_report *report)
 		json_t *layers = json_array();
 		for (size_t k = 0; k < f->layer_count; k++)
 			json_array_append_new(layers, json_integer(f->layers[k]));
-		json_t *finding = json_pack("{si ss ss so so so so ss so}", "layer", f->layers[0],
-					    "label", f->label, "cause", f->cause, "detail",
-					    string(f->detail), "error_before", number(f->before),
-					    "error_after", number(f->after), "layers", layers,
-					    "seen_at", f->seen, "position", count(f->position));
+		json_t *finding = json_pack(
+			"{si ss ss so so so so ss so}", "layer", f->layers[0], "label", f->label,
+			"cause", f->cause, "detail", string(f->detail), "error_before",
+			lam_json_real(f->before), "error_after", lam_json_real(f->after), "layers",
+			layers, "seen_at", f->seen, "position", count(f->position));
 		json_array_append_new(list, with_spread(finding, &f->spread));
 	}
 	return list;
@@ -86,7 +77,7 @@ static json_t *layers_json(const lam_report *report)
 			list,
 			json_pack("{si so so so so so}", "layer", layer.worst->layer, "checkpoints",
 				  count(layer.count), "diverged", count(layer.diverged), "error",
-				  number(layer.worst->worst.error), "label",
+				  lam_json_real(layer.worst->worst.error), "label",
 				  string(lam_cell_name(layer.worst)), "introduced_at", source));
 		i += layer.count;
 	}
@@ -122,8 +113,8 @@ void lam_report_json(const lam_report *report, int layer, FILE *out)
 		"first",
 		first ? with_spread(cell_json(first, &first->first), &report->spread) : json_null(),
 		"findings", report->replayed ? findings_json(report) : NULL, "rounding",
-		report->rounding, "threshold", number(report->threshold), "counts", counts, "nan",
-		sides(total.nans), "inf", sides(total.infinities), "notes", notes, "worst",
+		report->rounding, "threshold", lam_json_real(report->threshold), "counts", counts,
+		"nan", sides(total.nans), "inf", sides(total.infinities), "notes", notes, "worst",
 		cells_json(report, -1), "layers", layers_json(report), "chain",
 		layer >= 0 ? cells_json(report, layer) : NULL);
 	json_dumpf(all, out, JSON_REAL_PRECISION(6));

@@ -3,8 +3,7 @@
 
 #include "base/mem.h"
 #include "formats/dump.h"
-
-enum { LAM_LAST_LAYER = 999 }; /* where a dump keeps what follows the layers */
+#include "formats/stream.h"
 
 /* Where the tokens lie in a tensor, once a batch extent is dropped. */
 typedef enum {

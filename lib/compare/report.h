@@ -1,5 +1,4 @@
-/* report.h: what a comparison or a replay found, and its three forms. bisect-diff(1) has the keys.
- */
+/* report.h: what a comparison or a replay found, in its three forms; see bisect-diff(1). */
 #pragma once
 
 #include "base/cli.h"
@@ -80,8 +79,8 @@ size_t lam_report_worst(const lam_report *report, const lam_cell *out[LAM_WORST_
 typedef struct {
 	size_t count; /* of cells */
 	size_t diverged;
-	const lam_cell *worst,
-		*source; /* `source` is the first that does not just inherit, or NULL */
+	const lam_cell *worst;
+	const lam_cell *source; /* the first that does not just inherit, or NULL */
 } lam_layer_summary;
 
 /* Of the run of cells that share the layer and direction of the one at `index`. */

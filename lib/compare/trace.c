@@ -35,7 +35,7 @@ static lam_checkpoint name_checkpoint(const lam_tensor *tensor, const lam_label_
 		return (lam_checkpoint){ tensor, name.step, .layer = name.layer,
 					 .label = lam_label_of(name.full, map) };
 	return (lam_checkpoint){ tensor, .label = lam_label_of(tensor->name, map),
-				 .layer = strcmp(tensor->name, "logits") ? 0 : LAM_LAST_LAYER };
+				 .layer = strcmp(tensor->name, "logits") ? 0 : LAM_HEAD_LAYER };
 }
 
 /* An unknown label with a number runs after the known one whose number comes before it. */
@@ -77,7 +77,7 @@ bool lam_trace_open(lam_trace *trace, const char *path, const lam_label_map *map
 	trace->items = lam_alloc(trace->count, sizeof *trace->items);
 	for (size_t i = 0; i < trace->count; i++) {
 		trace->items[i] = name_checkpoint(&trace->source->tensors[i], map);
-		if (trace->items[i].layer < LAM_LAST_LAYER)
+		if (trace->items[i].layer < LAM_HEAD_LAYER)
 			trace->last_layer = LAM_MAX(trace->last_layer, trace->items[i].layer);
 	}
 	rank_unknown_labels(trace);

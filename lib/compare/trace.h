@@ -31,7 +31,7 @@ typedef struct {
 	size_t count;
 	lam_trace_step *steps;
 	size_t step_count;
-	int last_layer; /* the highest below LAM_LAST_LAYER */
+	int last_layer; /* the highest below LAM_HEAD_LAYER */
 } lam_trace;
 
 /* Reads names only: lam_trace_lay_out must follow. lam_trace_close also takes a failed one. */
@@ -48,8 +48,7 @@ const lam_trace_step *lam_trace_step_at(const lam_trace_step *steps, size_t coun
 /* Any order in which checkpoints of one series are equal. */
 int lam_checkpoint_order(const lam_checkpoint *a, const lam_checkpoint *b);
 
-/* The series that starts at an index; and one of the forward pass, by name, or else an empty one.
- */
+/* The series that starts at an index; and one of the forward pass, which may be empty. */
 lam_series lam_trace_series(const lam_trace *trace, size_t index);
 lam_series lam_trace_find(const lam_trace *trace, int layer, const char *label);
 
@@ -62,7 +61,6 @@ typedef struct {
 /* Whole rows, from a position on. */
 lam_window lam_window_at(const lam_checkpoint *checkpoint, size_t position);
 
-/* Reads [rows][count], from the window's row `row` and column `first`. Several rows must be whole.
- */
+/* Reads [rows][count], from the window's row `row` and column `first`: whole rows, or one. */
 bool lam_window_read(const lam_window *window, size_t row, size_t rows, size_t first, size_t count,
 		     float *out, lam_err *err);

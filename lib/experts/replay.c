@@ -14,13 +14,13 @@ static void *start_belady(lam_policy *p)
 	return lam_arena_alloc(p->arena, 1, sizeof(foresight));
 }
 
-static void look_ahead(lam_policy *p, const lam_trace *t)
+static void look_ahead(lam_policy *p, const lam_routing *t)
 {
 	foresight *f = p->state;
 	f->next_visit = lam_arena_alloc(p->arena, t->count, sizeof *f->next_visit);
 	size_t *next = lam_arena_alloc(p->arena, lam_policy_keys(p), sizeof *next);
 	for (size_t visit = t->visits, at = t->count, count; visit-- > 0;) {
-		lam_trace_visit(t, visit, &count);
+		lam_routing_visit(t, visit, &count);
 		while (count-- > 0) {
 			size_t *of_key = &next[visit % t->layers * t->experts + t->chosen[--at]];
 			f->next_visit[at] = *of_key ? *of_key : t->visits;
@@ -53,7 +53,7 @@ static uint32_t evict_belady(lam_policy *p)
 
 static const lam_rule belady = { "optimal", start_belady, evict_belady, .observe = observe_belady };
 
-double lam_trace_hit_rate(const lam_trace *t, const lam_rule *rule, size_t slots)
+double lam_routing_hit_rate(const lam_routing *t, const lam_rule *rule, size_t slots)
 {
 	lam_arena arena = { 0 };
 	lam_policy *p =
@@ -62,7 +62,7 @@ double lam_trace_hit_rate(const lam_trace *t, const lam_rule *rule, size_t slots
 		look_ahead(p, t);
 	size_t hits = 0;
 	for (size_t visit = 0, count; visit < t->visits; visit++) {
-		const uint32_t *experts = lam_trace_visit(t, visit, &count);
+		const uint32_t *experts = lam_routing_visit(t, visit, &count);
 		uint32_t layer = (uint32_t)(visit % t->layers);
 		lam_policy_observe(p, layer, experts, count);
 		for (size_t done = 0, part; done < count; done += part) {

@@ -6,7 +6,7 @@
 #include "formats/json.h"
 #include "formats/mistakes.h"
 
-void lam_trace_add(lam_trace *t, const uint32_t *experts, size_t count)
+void lam_routing_add(lam_routing *t, const uint32_t *experts, size_t count)
 {
 	t->chosen = lam_grow(t->chosen, &t->chosen_capacity, t->count + count, sizeof *t->chosen);
 	for (size_t i = 0; i < count; i++) {
@@ -17,14 +17,14 @@ void lam_trace_add(lam_trace *t, const uint32_t *experts, size_t count)
 	t->ends[t->visits++] = t->count;
 }
 
-void lam_trace_free(lam_trace *t)
+void lam_routing_free(lam_routing *t)
 {
 	free(t->chosen);
 	free(t->ends);
-	*t = (lam_trace){ 0 };
+	*t = (lam_routing){ 0 };
 }
 
-static bool add_layer(lam_trace *t, const json_t *ids, lam_err *err)
+static bool add_layer(lam_routing *t, const json_t *ids, lam_err *err)
 {
 	uint32_t experts[LAM_MAX_EXPERTS];
 	bool seen[LAM_MAX_EXPERTS] = { 0 };
@@ -42,11 +42,11 @@ static bool add_layer(lam_trace *t, const json_t *ids, lam_err *err)
 		seen[expert] = true;
 		experts[count++] = expert;
 	}
-	lam_trace_add(t, experts, count);
+	lam_routing_add(t, experts, count);
 	return true;
 }
 
-static bool add_token(lam_trace *t, const json_t *layers, lam_err *err)
+static bool add_token(lam_routing *t, const json_t *layers, lam_err *err)
 {
 	size_t count = json_array_size(layers);
 	if (!count)
@@ -63,16 +63,16 @@ static bool add_token(lam_trace *t, const json_t *layers, lam_err *err)
 }
 
 /* Takes the JSON value at the start, on however many lines, and says how long it was. */
-static bool add_value(lam_trace *t, lam_str text, size_t *length, lam_err *err)
+static bool add_value(lam_routing *t, lam_str text, size_t *length, lam_err *err)
 {
 	json_error_t error;
-	json_t *token = json_loadb(text.data, LAM_MIN(text.size, (size_t)LAM_MAX_TRACE_LINE),
+	json_t *token = json_loadb(text.data, LAM_MIN(text.size, (size_t)LAM_MAX_TRACE_TOKEN),
 				   JSON_DISABLE_EOF_CHECK, &error);
 	*length = (size_t)error.position;
 	if (!token)
-		return *length < LAM_MAX_TRACE_LINE
+		return *length < LAM_MAX_TRACE_TOKEN
 			       ? lam_fail(err, "bad JSON: %s", error.text)
-			       : lam_fail(err, "longer than %d bytes", LAM_MAX_TRACE_LINE);
+			       : lam_fail(err, "longer than %d bytes", LAM_MAX_TRACE_TOKEN);
 	bool ok = add_token(t, json_object_get(token, "layers"), err);
 	json_decref(token);
 	return ok;
@@ -86,7 +86,7 @@ static size_t line_at(lam_str text, size_t at)
 	return line;
 }
 
-static bool parse(lam_str text, lam_trace *t, lam_err *err)
+static bool parse(lam_str text, lam_routing *t, lam_err *err)
 {
 	if (lam_mistaken_file(text))
 		return lam_fail(err, "%s", lam_mistaken_file(text));
@@ -100,29 +100,30 @@ static bool parse(lam_str text, lam_trace *t, lam_err *err)
 	return t->count || lam_fail(err, "holds no routes");
 }
 
-bool lam_trace_read(const char *path, lam_trace *t, lam_err *err)
+bool lam_routing_read(const char *path, lam_routing *t, lam_err *err)
 {
-	*t = (lam_trace){ 0 };
+	*t = (lam_routing){ 0 };
 	lam_file *file = lam_file_open(path, err);
 	if (!file)
 		return false;
 	bool ok = parse(lam_file_bytes(file), t, err);
 	if (!ok) {
 		lam_err_prefix(err, "%s", file->path);
-		lam_trace_free(t);
+		lam_routing_free(t);
 	}
 	lam_file_close(file);
 	return ok;
 }
 
-void lam_trace_write(const lam_trace *layers, size_t count, size_t first, size_t tokens, FILE *out)
+void lam_routing_write(const lam_routing *layers, size_t count, size_t first, size_t tokens,
+		       FILE *out)
 {
 	for (size_t t = 0; t < tokens; t++) {
 		fprintf(out, "{\"tok\": %zu, \"layers\": [", first + t);
-		for (const lam_trace *layer = layers; layer < layers + count; layer++) {
+		for (const lam_routing *layer = layers; layer < layers + count; layer++) {
 			size_t chosen = 0;
 			const uint32_t *experts =
-				layer->visits ? lam_trace_visit(layer, t, &chosen) : NULL;
+				layer->visits ? lam_routing_visit(layer, t, &chosen) : NULL;
 			fputs(layer == layers ? "[" : ", [", out);
 			for (size_t i = 0; i < chosen; i++)
 				fprintf(out, "%s%u", i ? ", " : "", experts[i]);

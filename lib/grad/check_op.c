@@ -5,7 +5,7 @@
 #include "grad/check.h"
 #include "grad/definitions.h"
 
-enum { OPERANDS = LAM_MAX_INPUTS + LAM_EXAMPLE_WEIGHTS, MAX_CELLS = 400, DIRECTIONS = 3 };
+enum { MAX_CELLS = 400, DIRECTIONS = 3 };
 
 /* The differences are good to some 1e-9, so the tolerances allow for the backward pass's f32 alone:
  * a share of the cell itself, one of the largest cell, and one of a direction's usual slope. */
@@ -19,8 +19,8 @@ typedef struct {
 	lam_example e;
 	size_t inputs, outputs; /* how many operands are inputs; the result's cells */
 	double *in[LAM_MAX_INPUTS], *out;
-	float *dy, *once[OPERANDS], *twice[OPERANDS];
-	lam_slope *slopes[OPERANDS];
+	float *dy, *once[LAM_EXAMPLE_OPERANDS], *twice[LAM_EXAMPLE_OPERANDS];
+	lam_slope *slopes[LAM_EXAMPLE_OPERANDS];
 } trial;
 
 static double loss(const trial *t, const lam_nudge *nudge)

@@ -3,13 +3,12 @@
 
 #include "model/ops.h"
 
-enum { LAM_EXAMPLE_WEIGHTS = 3 };
+enum { LAM_EXAMPLE_WEIGHTS = 3, LAM_EXAMPLE_OPERANDS = LAM_MAX_INPUTS + LAM_EXAMPLE_WEIGHTS };
 
 typedef struct {
 	lam_node node, inputs[LAM_MAX_INPUTS];
 	lam_weight weights[LAM_EXAMPLE_WEIGHTS];
-	lam_tensor
-		operands[LAM_MAX_INPUTS + LAM_EXAMPLE_WEIGHTS]; /* the inputs, then the weights */
+	lam_tensor operands[LAM_EXAMPLE_OPERANDS]; /* the inputs, then the weights */
 	size_t operand_count;
 	lam_settings settings;
 	lam_call call; /* lacks only `compute` */

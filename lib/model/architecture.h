@@ -17,8 +17,7 @@ typedef struct lam_row {
 	 * whichever is there. A norm without a name has no weight. */
 	const char *gguf, *folder;
 
-	size_t width;  /* LAM_SETTING of a size: of a product's result, or of what a norm takes at
-			  once */
+	size_t width;  /* LAM_SETTING of a size: a product's result, or a norm's run */
 	size_t factor; /* LAM_SETTING of a float */
 	size_t when;   /* LAM_SETTING of a bool, without which a layer lacks this row */
 	int number;    /* a product is this many times `width` wide; a slice is this part, from 0 */

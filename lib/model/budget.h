@@ -16,8 +16,7 @@ typedef struct {
 	int policy;	      /* a lam_policy_id */
 	int64_t io_threads;
 	int64_t guesses;   /* the most experts to prefetch for a layer */
-	double preference; /* for experts in memory, as a share of the range of the router's logits
-			    */
+	double preference; /* as in lam_call */
 } lam_budget_options;
 
 typedef struct {

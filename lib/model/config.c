@@ -80,6 +80,7 @@ static value look_up(lam_config *c, const char *gguf, const char *json)
 	return first;
 }
 
+/* look_up, which also notes the special settings that share a key with these. */
 static value ask(lam_config *c, const char *gguf, const char *json)
 {
 	const char *keys = c->root ? json : gguf;

@@ -7,8 +7,7 @@
 typedef struct {
 	lam_source *dump;
 	lam_ids_line line;
-	struct lam_track
-		*tracks; /* for each node before the stage, the tensors that hold its rows */
+	struct lam_track *tracks; /* the tensors of each node before the stage */
 	lam_arena arena;
 } lam_from;
 

@@ -61,8 +61,7 @@ bool lam_look_ahead(const lam_stage *s, const lam_node *node, const lam_step *st
 	while (next < end && next->op != &lam_op_experts)
 		next++;
 	size_t tokens = next < end ? lam_stage_row_count(s, next, step) : 0, count = s->guesses;
-	/* Guesses would be dropped, and read again, if this layer had to take the slots in turns.
-	 */
+	/* Guesses would be dropped, and read again, if this layer took the slots in turns. */
 	size_t uses = LAM_MIN(step->tokens * node->settings->experts_used, node->settings->experts);
 	if (!tokens || uses > lam_store_slots(s->store))
 		return true;

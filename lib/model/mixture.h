@@ -16,8 +16,7 @@ extern const lam_op lam_op_experts;
  * beforehand is the default. */
 void lam_read_mixture(lam_config *c, lam_settings *s);
 
-/* Writes the indices of the `count` largest of n values, the largest first; of equals, the first.
- */
+/* Writes the indices of the `count` largest of n values, in order; of equals, the first. */
 void lam_largest(const float *values, size_t n, uint32_t *indices, size_t count);
 
 /* Lists the experts that one token's row of weights chooses, and returns how many. */

@@ -129,3 +129,11 @@ const lam_node *lam_model_find(const lam_model *m, int layer, const char *label)
 			return &m->nodes[i];
 	return NULL;
 }
+
+const lam_node *lam_node_origin(const lam_node *node)
+{
+	while (node->inputs[0] && node->inputs[0]->layer == node->layer &&
+	       strcmp(node->inputs[0]->label, node->label) == 0)
+		node = node->inputs[0];
+	return node;
+}

@@ -28,8 +28,7 @@ typedef struct {
 	bool by_layer; /* it can stop between any two layers, with every row that crosses there */
 	lam_phase *phases;
 	size_t phase_count;
-	const lam_node *
-		*slots; /* for each buffer, a node of the width and wholeness that it holds */
+	const lam_node **slots; /* for each buffer, a node as wide and as whole as it */
 	size_t slot_count, store_count;
 } lam_plan;
 

@@ -4,15 +4,6 @@
 
 static const lam_dump_name tokens_name = { .label = "tokens" };
 
-/* Where a label takes several ops, as q does if a GGUF has permuted it, it ranks by the first. */
-static const lam_node *origin(const lam_node *node)
-{
-	while (node->inputs[0] && node->inputs[0]->layer == node->layer &&
-	       strcmp(node->inputs[0]->label, node->label) == 0)
-		node = node->inputs[0];
-	return node;
-}
-
 lam_dump_name lam_node_dump_name(const lam_model *model, const lam_node *node, size_t step)
 {
 	lam_dump_name name = { step, node->layer, 1, node->label };
@@ -20,7 +11,7 @@ lam_dump_name lam_node_dump_name(const lam_model *model, const lam_node *node, s
 	while (other > model->nodes && other[-1].layer == node->layer)
 		other--;
 	for (; other < model->nodes + model->count && other->layer == node->layer; other++)
-		name.order += other->dumped && origin(other) < origin(node);
+		name.order += other->dumped && lam_node_origin(other) < lam_node_origin(node);
 	return name;
 }
 

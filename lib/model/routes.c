@@ -24,13 +24,13 @@ static bool see(void *context, const lam_node *node, const lam_step *step, const
 	for (size_t t = 0; node->op == &lam_op_route && t < step->tokens; t++) {
 		uint32_t chosen[LAM_MAX_EXPERTS];
 		size_t count = lam_chosen(rows + t * node->width, node->width, chosen);
-		lam_trace_add(&r->layers[node->layer - r->stage->first], chosen, count);
+		lam_routing_add(&r->layers[node->layer - r->stage->first], chosen, count);
 	}
 	if (node == r->last) {
-		lam_trace_write(r->layers, layer_count(r), step->position, step->tokens,
-				r->output->stream);
+		lam_routing_write(r->layers, layer_count(r), step->position, step->tokens,
+				  r->output->stream);
 		for (size_t i = 0; i < layer_count(r); i++)
-			lam_trace_free(&r->layers[i]);
+			lam_routing_free(&r->layers[i]);
 	}
 	return !other_wants(r, node) || r->other.see(r->other.context, node, step, rows, err);
 }

@@ -11,7 +11,7 @@ typedef struct {
 	lam_output *output;
 	lam_watcher other;    /* who watched the stage before, and still does */
 	const lam_node *last; /* of the nodes that it records */
-	lam_trace *layers;    /* for the step in progress, each layer's own trace */
+	lam_routing *layers;  /* for the step in progress, each layer's own trace */
 } lam_routes;
 
 /* Call before lam_stage_start: it becomes the stage's watcher. */

@@ -22,9 +22,9 @@ typedef struct {
 	size_t query_width, key_width; /* heads and kv_heads, times head_size */
 	size_t window;		       /* the positions that a query sees; 0 for all */
 	size_t experts, experts_used, expert_width;
-	size_t key_distance; /* how many layers back its keys and values come from */
-	size_t ple_width, ple_total,
-		ple_vocabulary;	    /* per-layer embeddings: one's width, and all's */
+	size_t key_distance;	     /* how many layers back its keys and values come from */
+	size_t ple_width, ple_total; /* of a layer's own embedding, and of all layers' */
+	size_t ple_vocabulary;
 	float ple_scale, ple_share; /* of their table; of that and the projection */
 	float width_scale;	    /* 1 / sqrt(width) */
 	float epsilon;

@@ -6,10 +6,9 @@
  * bias, replaces the earlier. */
 #include "tools/capture/graph.h"
 
-#include <ggml-backend.h>
-
 #include "compare/gap.h"
 #include "compare/labels.h"
+#include "tools/capture/slot.h"
 
 /* clang-format off */
 #define LABELS(X) \
@@ -71,11 +70,6 @@ static const struct {
 static const char *const interleaving[] = { "llama", "granite", "granitemoe", "smollm3", "deci" };
 
 typedef struct {
-	float *values;
-	size_t count, capacity;
-} slot;
-
-typedef struct {
 	slot slots[LABEL_COUNT];
 	size_t head_size;
 	bool shares_experts; /* some run for every token, so the routed ones are not the whole */
@@ -114,39 +108,15 @@ void graph_watcher_close(graph_watcher *w)
 	free(w);
 }
 
-static float *reserve(slot *s, size_t count)
-{
-	s->count = count;
-	return s->values = lam_grow(s->values, &s->capacity, count, sizeof *s->values);
-}
-
-/* From any back end, and with any strides. ggml's plain types have the same numbers as ours. */
-static void keep(slot *s, const struct ggml_tensor *t)
-{
-	const lam_type *type = &lam_types[t->type];
-	if (type->block != 1 || t->nb[0] != type->bytes || !ggml_nelements(t))
-		return;
-	uint8_t *bytes = lam_resize(NULL, ggml_nbytes(t), 1);
-	ggml_backend_tensor_get(t, bytes, 0, ggml_nbytes(t));
-	float *out = reserve(s, (size_t)ggml_nelements(t));
-	for (int64_t row = 0; row < ggml_nrows(t); row++, out += t->ne[0]) {
-		int64_t plane = row / t->ne[1];
-		type->decode(bytes + row % t->ne[1] * t->nb[1] + plane % t->ne[2] * t->nb[2] +
-				     plane / t->ne[2] * t->nb[3],
-			     (size_t)t->ne[0], out);
-	}
-	free(bytes);
-}
-
 /* A column for each expert, from the weights of those that were picked. */
 static void keep_router_weights(graph_watcher *w, layer_state *state, const struct ggml_tensor *t)
 {
 	slot chosen = { 0 };
-	keep(&chosen, t);
+	slot_keep(&chosen, t);
 	size_t count = state->slots[L_router_logits].count, picked = (size_t)t->ne[1];
 	if (count && !w->scales_experts && chosen.count && chosen.count == w->picks.count) {
 		size_t experts = count / (chosen.count / picked);
-		float *out = reserve(&state->slots[L_router_weights], count);
+		float *out = slot_reserve(&state->slots[L_router_weights], count);
 		memset(out, 0, count * sizeof *out);
 		for (size_t i = 0; i < chosen.count; i++)
 			out[i / picked * experts + (size_t)w->picks.values[i]] = chosen.values[i];
@@ -185,7 +155,7 @@ static bool watch_weight(graph_watcher *w, const struct ggml_tensor *node, bool 
 	state->shares_experts |= lam_str_is(name, "ffn_down_shexp");
 	if (node->op == GGML_OP_MUL_MAT_ID) {
 		if (!ask)
-			keep(&w->picks, node->src[2]);
+			slot_keep(&w->picks, node->src[2]);
 		return true;
 	}
 	for (size_t i = 0; i < LAM_COUNT(by_weight); i++) {
@@ -193,12 +163,12 @@ static bool watch_weight(graph_watcher *w, const struct ggml_tensor *node, bool 
 			continue;
 		if (ask)
 			return true;
-		keep(&state->slots[by_weight[i].result], node);
+		slot_keep(&state->slots[by_weight[i].result], node);
 		const struct ggml_tensor *read = node->op == GGML_OP_MUL_MAT ? node->src[1]
 						 : node->op == GGML_OP_MUL   ? node->src[0]->src[0]
 									     : NULL;
 		if (by_weight[i].read != NONE && read)
-			keep(&state->slots[by_weight[i].read], read);
+			slot_keep(&state->slots[by_weight[i].read], read);
 	}
 	return false;
 }
@@ -224,9 +194,9 @@ static bool watch_name(graph_watcher *w, const struct ggml_tensor *node, bool as
 		if (result == L_router_weights)
 			keep_router_weights(w, state, node->src[1]);
 		else
-			keep(&state->slots[result], node);
+			slot_keep(&state->slots[result], node);
 		if (result == L_output && layer + 1 < w->layers)
-			keep(&state[1].slots[L_input], node);
+			slot_keep(&state[1].slots[L_input], node);
 	}
 	return false;
 }
@@ -257,7 +227,7 @@ static bool write_layer(graph_watcher *w, int layer, lam_dump *dump, size_t posi
 			continue;
 		if (w->interleaved && state->head_size && lam_label_side(label_names[i]))
 			lam_interleave(s->values, count, state->head_size, true);
-		if (!put(dump, position, layer < w->layers ? layer : LAM_LAST_LAYER,
+		if (!put(dump, position, layer < w->layers ? layer : LAM_HEAD_LAYER,
 			 i == L_moe_out && only_experts ? L_ffn_out : i, s->values, tokens,
 			 count / tokens, err))
 			return false;
@@ -268,12 +238,12 @@ static bool write_layer(graph_watcher *w, int layer, lam_dump *dump, size_t posi
 bool graph_write(graph_watcher *w, lam_dump *dump, size_t position, const int32_t *ids,
 		 size_t tokens, const float *logits, lam_err *err)
 {
-	float *numbers = reserve(&w->states->slots[L_tokens], tokens);
+	float *numbers = slot_reserve(&w->states->slots[L_tokens], tokens);
 	for (size_t i = 0; i < tokens; i++)
 		numbers[i] = (float)ids[i];
 	bool ok = put(dump, position, 0, L_tokens, numbers, tokens, 0, err);
 	for (int layer = 0; ok && layer <= w->layers; layer++)
 		ok = write_layer(w, layer, dump, position, tokens, err);
 	return ok &&
-	       put(dump, position, LAM_LAST_LAYER, L_logits, logits, tokens, w->vocabulary, err);
+	       put(dump, position, LAM_HEAD_LAYER, L_logits, logits, tokens, w->vocabulary, err);
 }

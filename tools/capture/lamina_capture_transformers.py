@@ -354,9 +354,10 @@ def main(arguments: list[str] | None = None) -> int:
         return 0
     except ImportError as error:
         message = f"needs torch and transformers, which {sys.executable} lacks: {error}"
-    except (Trouble, OSError, KeyError, RuntimeError, IndexError) as error:
-        message = str(error)
-    print("lamina-capture-transformers:", message.partition("\n")[0], file=sys.stderr)
+    except Exception as error:  # Python's own status of 1 would pass for a verdict
+        message = str(error) or type(error).__name__
+    line = re.sub(r"[\0-\x1f\x7f-\x9f]", "?", message.strip().partition("\n")[0])
+    print("lamina-capture-transformers:", line, file=sys.stderr)
     return 2
 
 

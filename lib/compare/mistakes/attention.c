@@ -38,7 +38,8 @@ static void mix_head(const lam_run *run, size_t row, size_t head, const float *q
 		for (size_t i = 0; i < size; i++)
 			dot += (double)q[i] * run->in[1][first + i];
 		dot *= s->attention_scale;
-		float score = (float)(run->cap ? run->cap * tanh(dot / run->cap) : dot);
+		float score =
+			(float)(run->parameter ? run->parameter * tanh(dot / run->parameter) : dot);
 		if (score > top) {
 			k->add(NULL, out, expf(top - score), out, size);
 			total *= expf(top - score);
@@ -141,7 +142,7 @@ static void propose_caps(const lam_case *c)
 static void cap_scores(lam_run *run, const lam_edit *edit)
 {
 	run->node.op = &op_loose_attention;
-	run->cap = edit->value;
+	run->parameter = edit->value;
 }
 
 /* Gives each query head a copy of the key head that the table names. */

@@ -64,9 +64,9 @@ static bool loose_experts(const lam_node *node, const lam_call *c, lam_err *err)
 		lam_expert e = lam_expert_of(run->original, id);
 		lam_product first[] = {
 			{ &e.parts[LAM_GATE], .tokens = n, .x = c->in[0], .picks = picks,
-			  .y = run->cap ? up : gate },
+			  .y = run->parameter ? up : gate },
 			{ &e.parts[LAM_UP], .tokens = n, .x = c->in[0], .picks = picks,
-			  .y = run->cap ? gate : up },
+			  .y = run->parameter ? gate : up },
 		};
 		lam_multiply(c->compute, first, 2);
 		if (run->variant < GELU_ERF)
@@ -126,7 +126,7 @@ static void swap_gate(lam_run *run, const lam_edit *edit)
 	const float *gate = run->in[0];
 	if (run->original->op == &lam_op_experts) {
 		run->node.op = &op_loose_experts;
-		run->cap = 1;
+		run->parameter = 1;
 	} else {
 		run->in[0] = run->in[1];
 		run->in[1] = gate;
@@ -190,12 +190,6 @@ static void propose_own_cap(const lam_case *c)
 	lam_propose(c, (lam_edit){ .value = c->node->factor, .own = c->node->factor });
 }
 
-static void drop_cap(lam_run *run, const lam_edit *edit)
-{
-	(void)edit;
-	run->node.op = &lam_op_copy;
-}
-
 static void set_cap(lam_run *run, const lam_edit *edit)
 {
 	run->node.factor = (float)edit->value;
@@ -217,7 +211,7 @@ const lam_mistake lam_ffn_mistakes[] = {
 	  .text = "renormalizes the chosen experts' weights, which this model does not" },
 	{ "router", &lam_op_route, propose_counts, set_count,
 	  .text = "chooses {} experts, where this model chooses {}", LAM_WHOLE },
-	{ "softcap", &lam_op_softcap, propose_own_cap, drop_cap,
+	{ "softcap", &lam_op_softcap, propose_own_cap, lam_leave_op_out,
 	  .text = "does not cap the logits at {}, as this model does" },
 	{ "softcap", &lam_op_softcap, propose_own_cap, set_cap,
 	  .text = "caps the logits at {}, where this model does at {}", LAM_GEOMETRIC },

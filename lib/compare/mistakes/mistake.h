@@ -46,6 +46,19 @@ static inline bool lam_case_judges(const lam_case *c, size_t row)
 	return c->check->states[row] == LAM_ROW_SOUND;
 }
 
+/* Two `before`s that several kinds of op share. */
+static inline void lam_leave_op_out(lam_run *run, const lam_edit *edit)
+{
+	(void)edit;
+	run->node.op = &lam_op_copy;
+}
+
+static inline void lam_leave_bias_out(lam_run *run, const lam_edit *edit)
+{
+	(void)edit;
+	run->weights[1].vector = NULL;
+}
+
 /* The whole number of positions by which one row of RoPE's result is turned from another. */
 long lam_rope_offset(const lam_node *node, const float *want, const float *got);
 

@@ -80,7 +80,7 @@ static void norm_with(const lam_node *node, const lam_call *call,
 
 static double outside_root(const lam_run *run, double squares, double count)
 {
-	return run->cap * (2 * sqrt(squares / count) + run->cap);
+	return run->parameter * (2 * sqrt(squares / count) + run->parameter);
 }
 
 static double unbiased(const lam_run *run, double squares, double count)
@@ -105,7 +105,7 @@ static void propose_own_epsilon(const lam_case *c)
 static void move_epsilon(lam_run *run, const lam_edit *edit)
 {
 	run->node.op = &op_loose_norm;
-	run->cap = edit->value;
+	run->parameter = edit->value;
 }
 
 static void unbias(lam_run *run, const lam_edit *edit)
@@ -135,18 +135,6 @@ static void restore_bias(lam_run *run, const lam_edit *edit)
 		run->out[i] += run->weights[1].vector[i % run->weights[1].shape[0]];
 }
 
-static void drop_bias(lam_run *run, const lam_edit *edit)
-{
-	(void)edit;
-	run->weights[1].vector = NULL;
-}
-
-static void skip(lam_run *run, const lam_edit *edit)
-{
-	(void)edit;
-	run->node.op = &lam_op_copy;
-}
-
 /* The sum is then infinite, and the row comes out as zeros. */
 static void overflow_squares(lam_run *run, const lam_edit *edit)
 {
@@ -173,9 +161,9 @@ const lam_mistake lam_norm_mistakes[] = {
 	  .text = "takes the mean off, which an RMS norm does not", .shared = true },
 	{ "norm", &lam_op_layer_norm, NULL, swap_kind, restore_bias, "does not take the mean off",
 	  .shared = true },
-	{ "norm", &lam_op_layer_norm, NULL, drop_bias, .text = "leaves out its bias",
+	{ "norm", &lam_op_layer_norm, NULL, lam_leave_bias_out, .text = "leaves out its bias",
 	  .shared = true },
-	{ "norm", NULL, propose_once, skip, .text = "is left out" },
+	{ "norm", NULL, propose_once, lam_leave_op_out, .text = "is left out" },
 	{ "overflow", &lam_op_rms_norm, .after = overflow_squares,
 	  .text = "squares its input in f16, where values above 256 overflow", .shared = true },
 	{ 0 },

@@ -4,12 +4,8 @@
 #include "base/half.h"
 #include "compare/mistakes/mistake.h"
 
-enum {
-	POSITIONS = 1,
-	FREQUENCIES = 2,
-	ANGLES = 4,
-	IN_F16 = 8
-}; /* what is rounded, if not to bf16 */
+/* A variant's bits: what is rounded, and whether to f16 or else to bf16. */
+enum { POSITIONS = 1, FREQUENCIES = 2, ANGLES = 4, IN_F16 = 8 };
 
 static float narrowed(float x, int variant, int part)
 {

@@ -68,12 +68,6 @@ static void propose_no_bias(const lam_case *c)
 		lam_propose(c, (lam_edit){ 0 });
 }
 
-static void drop_bias(lam_run *run, const lam_edit *edit)
-{
-	(void)edit;
-	run->weights[1].vector = NULL;
-}
-
 static void propose_experts(const lam_case *c)
 {
 	uint32_t chosen[LAM_MAX_EXPERTS];
@@ -176,8 +170,8 @@ const lam_mistake lam_weight_mistakes[] = {
 	{ "tokens", &lam_op_embed, propose_ids, set_ids, .gross = true },
 	{ "weights", NULL, propose_zero, .after = scale_weight, "its weight is all zeros",
 	  .gross = true },
-	{ "weights", &lam_op_linear, propose_no_bias, drop_bias, .text = "leaves out its bias",
-	  .shared = true },
+	{ "weights", &lam_op_linear, propose_no_bias, lam_leave_bias_out,
+	  .text = "leaves out its bias", .shared = true },
 	{ "weights", &lam_op_linear, propose_zero_rows, .after = scale_weight,
 	  "{} rows of its weight are zeros, the first of them row {}", .gross = true },
 	{ "weights", &lam_op_experts, propose_experts, drop_expert, .text = "expert {} gives zeros",

@@ -22,11 +22,10 @@ typedef struct {
 } lam_score;
 
 typedef struct lam_check {
-	lam_span span;
+	lam_node_span span;
 	const lam_node *node;
-	const lam_node
-		*product; /* the span's only op with a matrix, if attention is not in it too */
-	bool quantized;	  /* one of its products has block weights */
+	const lam_node *product; /* the span's only op with a matrix, if none attends */
+	bool quantized;		 /* one of its products has block weights */
 	bool rotates;
 	double storage; /* the strain of the narrowest type that holds the engine's values */
 

@@ -3,7 +3,6 @@
 
 #include "base/progress.h"
 #include "compare/mistakes/mistake.h"
-#include "compare/pairs.h"
 #include "compare/replay/findings.h"
 #include "compare/replay/tokens.h"
 #include "text/ids.h"

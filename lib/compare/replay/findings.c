@@ -120,16 +120,12 @@ static void add_findings(lam_replay *r, const lam_check *c, const lam_cell *cell
 	}
 }
 
-/* The first node with a label: in a GGUF, q is finished only after v. */
 static const lam_node *node_of(const lam_model *model, int layer, const char *label)
 {
 	const lam_node *last = lam_model_find(model, layer, label);
 	if (!last)
 		return layer ? &model->nodes[model->count - 1] : model->nodes;
-	while (last->inputs[0] && last->inputs[0]->layer == layer &&
-	       !strcmp(last->inputs[0]->label, label))
-		last = last->inputs[0];
-	return last;
+	return lam_node_origin(last);
 }
 
 static int cells_in_order(const void *left, const void *right, void *model)

@@ -65,7 +65,8 @@ void lam_run_plain(lam_replay *r, const lam_node *node, const float *const in[],
 }
 
 /* Reads the trial's rows of inputs that it has changed. Returns whether there are any. */
-static bool start_trial(lam_run *run, lam_replay *r, const lam_span *span, size_t index, size_t to)
+static bool start_trial(lam_run *run, lam_replay *r, const lam_node_span *span, size_t index,
+			size_t to)
 {
 	const lam_node *node = span->nodes[index];
 	const float *in[LAM_MAX_INPUTS] = { 0 };
@@ -88,7 +89,7 @@ static void claim_output(lam_run *run)
 	run->out = s->trial;
 }
 
-static const float *end_trial(lam_replay *r, const lam_span *span)
+static const float *end_trial(lam_replay *r, const lam_node_span *span)
 {
 	const lam_slot *last = lam_slot_of(r, lam_span_end(span));
 	const float *result = last->changed ? last->trial : last->want;
@@ -142,7 +143,7 @@ static void run_edited(lam_run *run, const lam_theory *theory, bool changed)
 	lam_arena_free(&run->scratch);
 }
 
-const float *lam_run_theory(lam_replay *r, const lam_span *span, const lam_theory *theory,
+const float *lam_run_theory(lam_replay *r, const lam_node_span *span, const lam_theory *theory,
 			    size_t to)
 {
 	lam_want(r, lam_span_end(span), span->from);
@@ -180,7 +181,8 @@ static void round_inputs(lam_run *run, lam_rounding how, uint64_t *seed)
 	}
 }
 
-const float *lam_run_rounded(lam_replay *r, const lam_span *span, lam_rounding how, uint64_t seed)
+const float *lam_run_rounded(lam_replay *r, const lam_node_span *span, lam_rounding how,
+			     uint64_t seed)
 {
 	lam_want(r, lam_span_end(span), span->from);
 	for (size_t i = 0; i < span->count; i++) {

@@ -16,8 +16,9 @@ typedef struct {
 	size_t from, to;
 	const int32_t *ids;
 	long *offsets; /* if set, added to each row's position */
-	int variant;   /* for an op that stands in, */
-	double cap;    /* as is this */
+	/* What an op that stands in is to do. */
+	int variant;
+	double parameter;
 	lam_arena scratch;
 } lam_run;
 
@@ -62,9 +63,10 @@ void lam_run_plain(lam_replay *r, const lam_node *node, const float *const in[],
 		   float *out);
 
 /* The span's result up to row `to`. It lasts until the next call. */
-const float *lam_run_theory(lam_replay *r, const lam_span *span, const lam_theory *theory,
+const float *lam_run_theory(lam_replay *r, const lam_node_span *span, const lam_theory *theory,
 			    size_t to);
-const float *lam_run_rounded(lam_replay *r, const lam_span *span, lam_rounding how, uint64_t seed);
+const float *lam_run_rounded(lam_replay *r, const lam_node_span *span, lam_rounding how,
+			     uint64_t seed);
 
 /* For mistakes: a copy of an input or of a weight vector that may be changed; and offsets, at
  * first all zero. */

@@ -68,7 +68,7 @@ static void try_place(lam_search *s, lam_edit place)
 
 static void try_mistake(lam_search *s, const lam_mistake *m)
 {
-	const lam_span *span = &s->fitting.check->span;
+	const lam_node_span *span = &s->fitting.check->span;
 	for (size_t i = 0; i < span->count; i++) {
 		lam_edit place = { m, span->nodes[i], true };
 		if (m->op && m->op != place.node->op)
@@ -191,7 +191,7 @@ bool lam_search_mistakes(lam_replay *r, lam_check *c)
 }
 
 /* The node that stands in this span where `node` stands in its own, or NULL. */
-static const lam_node *counterpart(const lam_span *span, const lam_node *node)
+static const lam_node *counterpart(const lam_node_span *span, const lam_node *node)
 {
 	for (size_t i = span->count; i--;) {
 		const lam_node *other = span->nodes[i];
@@ -214,8 +214,7 @@ bool lam_borrow_theory(lam_replay *r, lam_check *c, const lam_check *from)
 	lam_fitting f = { r, c, r->rows, lam_alloc(r->rows, sizeof(float)) };
 	lam_score after = lam_fit_try(&f, theory).score;
 	free(f.errors);
-	/* It need not gain as much, having shown itself elsewhere; but it must do as well as there.
-	 */
+	/* Having shown itself elsewhere it need not gain as much, but must do as well. */
 	double there = lam_check_score(r, from, from->residues, r->rows).rms;
 	if (!explains(r, c, after, 1.3) || after.rms > 4 * there + LAM_STRAIN_QUIET)
 		return false;

@@ -93,11 +93,11 @@ static size_t mark_span(const lam_replay *r, const lam_node *node, bool *inside)
 	return count;
 }
 
-lam_span lam_span_of(lam_replay *r, const lam_node *node)
+lam_node_span lam_span_of(lam_replay *r, const lam_node *node)
 {
 	bool *inside = lam_alloc(r->model->count, sizeof *inside);
-	lam_span span = { lam_arena_alloc(&r->arena, mark_span(r, node, inside),
-					  sizeof(lam_node *)) };
+	lam_node_span span = { lam_arena_alloc(&r->arena, mark_span(r, node, inside),
+					       sizeof(lam_node *)) };
 	for (size_t i = 0; i < r->model->count; i++)
 		if (inside[i])
 			span.nodes[span.count++] = &r->model->nodes[i];
@@ -107,7 +107,7 @@ lam_span lam_span_of(lam_replay *r, const lam_node *node)
 	return span;
 }
 
-bool lam_span_has(const lam_span *span, const lam_op *op)
+bool lam_span_has(const lam_node_span *span, const lam_op *op)
 {
 	for (size_t i = 0; i < span->count; i++)
 		if (span->nodes[i]->op == op)

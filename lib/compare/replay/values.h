@@ -52,7 +52,7 @@ typedef struct {
 	const lam_node **nodes;
 	size_t count;
 	size_t from; /* the first row that matters */
-} lam_span;
+} lam_node_span;
 
 static inline lam_slot *lam_slot_of(const lam_replay *r, const lam_node *node)
 {
@@ -64,13 +64,13 @@ static inline lam_convention *lam_convention_of(const lam_replay *r, int layer)
 	return &r->conventions[LAM_MIN(layer, r->model->layers)];
 }
 
-static inline const lam_node *lam_span_end(const lam_span *span)
+static inline const lam_node *lam_span_end(const lam_node_span *span)
 {
 	return span->nodes[span->count - 1];
 }
 
-lam_span lam_span_of(lam_replay *r, const lam_node *node);
-bool lam_span_has(const lam_span *span, const lam_op *op);
+lam_node_span lam_span_of(lam_replay *r, const lam_node *node);
+bool lam_span_has(const lam_node_span *span, const lam_op *op);
 
 /* The row at a position, or `rows`. */
 size_t lam_row_at(const lam_replay *r, size_t position);

@@ -34,9 +34,11 @@ static bool add_input(lam_subject *s, const lam_tensor *from, lam_err *err)
 	s->records = lam_grow(s->records, &s->capacity, s->count + 2, sizeof *s->records);
 	lam_tensor *to = &s->records[s->count++];
 	*to = *from;
-	to->name = source->count > 1 ? lam_arena_format(&s->arena, "%s:%zu", source->path,
+	char *path = lam_str_escape(lam_str_of(source->path));
+	to->name = source->count > 1 ? lam_arena_format(&s->arena, "%s:%zu", path,
 							(size_t)(from - source->tensors) + 1)
-				     : lam_arena_format(&s->arena, "%s", source->path);
+				     : lam_arena_format(&s->arena, "%s", path);
+	free(path);
 	if (from->type->kind > LAM_FLOAT)
 		return read_integers(s, from, to, err);
 	float *values = lam_arena_alloc(&s->arena, from->count, sizeof *values);

@@ -5,12 +5,12 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	lam_err err;
-	lam_trace trace;
-	if (lam_trace_read(fuzz_path(data, size), &trace, &err))
+	lam_routing trace;
+	if (lam_routing_read(fuzz_path(data, size), &trace, &err))
 		for (int id = 0; id <= LAM_POLICIES; id++)
-			if (lam_trace_hit_rate(&trace, id < LAM_POLICIES ? lam_rules[id] : NULL,
-					       1 + size % 7) >= 1)
+			if (lam_routing_hit_rate(&trace, id < LAM_POLICIES ? lam_rules[id] : NULL,
+						 1 + size % 7) >= 1)
 				abort();
-	lam_trace_free(&trace);
+	lam_routing_free(&trace);
 	return 0;
 }
