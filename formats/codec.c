@@ -4,6 +4,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/cli.h"
 #include "formats/cursor.h"
 #include "formats/modules/modules.h"
 
@@ -19,6 +20,16 @@ static size_t inflate_all(lam_str in, void *out, size_t room)
 		status = inflate(&z, Z_FINISH); /* gzip members may follow one another */
 	inflateEnd(&z);
 	return status == Z_STREAM_END ? room - z.avail_out : SIZE_MAX;
+}
+
+static size_t unpack_zstd(lam_str in, void *out, size_t room)
+{
+	static _Thread_local ZSTD_DCtx
+		*context; /* making one takes longer than a small chunk does */
+	if (!context && !(context = ZSTD_createDCtx()))
+		lam_cli_out_of_memory();
+	size_t size = ZSTD_decompressDCtx(context, out, room, in.data, in.size);
+	return ZSTD_isError(size) ? SIZE_MAX : size;
 }
 
 /* h5py's own filter. A byte's top three bits are the length of a match, or 0 before literals. */
@@ -72,7 +83,7 @@ static bool decode(lam_codec codec, lam_str *bytes, void *out, size_t room, lam_
 	static const char *const names[] = { "zstd", "deflate", "Blosc", "LZF", "shuffled" };
 	size_t size;
 	if (codec.kind == LAM_ZSTD) {
-		size = ZSTD_decompress(out, room, bytes->data, bytes->size);
+		size = unpack_zstd(*bytes, out, room);
 	} else if (codec.kind == LAM_DEFLATE) {
 		size = inflate_all(*bytes, out, room);
 	} else if (codec.kind == LAM_LZF) {
@@ -86,7 +97,7 @@ static bool decode(lam_codec codec, lam_str *bytes, void *out, size_t room, lam_
 		size = blosc->decode(*bytes, out, room);
 	}
 	*bytes = (lam_str){ out, size };
-	return size <= room || /* zstd's errors are sizes near SIZE_MAX */
+	return size <= room ||
 	       lam_fail(err, "its %s data is damaged, or longer than its shape allows",
 			names[codec.kind]);
 }

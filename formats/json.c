@@ -63,9 +63,10 @@ static bool respell(lam_str text, lam_buffer *out)
 		values += *token.data == ',' || *token.data == '[' || *token.data == '{';
 		at += token.size;
 		if (unreal || overflows(token)) {
-			lam_buffer_add(out,
-				       lam_str_part(text, copied, unreal ? at - token.size : at));
-			lam_buffer_add(out, lam_str_of(unreal ? "null" : ".0"));
+			lam_buffer_add(out, lam_str_part(text, copied, at - token.size));
+			lam_buffer_add(out, lam_str_of(unreal ? "\"" : ""));
+			lam_buffer_add(out, token);
+			lam_buffer_add(out, lam_str_of(unreal ? "\"" : ".0"));
 			copied = at;
 		}
 	}

@@ -8,7 +8,7 @@
 enum { LAM_MAX_JSON = 64 << 20 }; /* bytes */
 
 /* `name` is for messages. A byte-order mark is skipped, Python's bare NaN and Infinity read as
- * null, and an integer beyond 64 bits as a real. */
+ * strings, and an integer beyond 64 bits as a real. */
 json_t *lam_json_parse(lam_str text, const char *name, lam_err *err);
 
 /* Parses a companion file that holds an object. Where there is no such file, *out is NULL. */

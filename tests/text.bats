@@ -103,6 +103,18 @@ round_trip() {
 	same "$(cat out)" A€
 }
 
+@test "a line of ids ends in LF, CRLF or CR" {
+	local a=$((3 + 0x41)) b=$((3 + 0x42))
+	same "$(token-decode "$FILES/scored.gguf" <<<"$a ? $b"$'\r'"@1 $a"$'\r\n'"$b")" AAB
+	refuses "line 3" token-decode "$FILES/scored.gguf" <<<$'1\r\n2\rx'
+}
+
+@test "a setting's whole number may have a point" {
+	cp -r "$FILES/gpt-2" .
+	echo '{"vocab_size": 50000.0}' >gpt-2/config.json
+	token-decode gpt-2 <<<49999
+}
+
 @test "--replace prints U+FFFD for what is no character" {
 	same "$(token-decode "$FILES/scored.gguf" --replace <<<"$((3 + 0xe2)) $((3 + 0x41)) $((3 + 0xff))")" $'\ufffdA\ufffd'
 }

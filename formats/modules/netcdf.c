@@ -76,8 +76,9 @@ static bool open_netcdf(lam_source *source, const lam_file *file, lam_err *err)
 {
 	int *id = lam_arena_alloc(&source->arena, 1, sizeof *id), count = 0;
 	const char *path = lam_arena_format(&source->arena, "/proc/self/fd/%d", file->fd);
+	size_t buffer = 64 << 10; /* its own 8 KiB spend most of the time in system calls */
 	if (!lam_netcdf_check(lam_file_bytes(file), err) ||
-	    !check(nc_open(path, NC_NOWRITE, id), err))
+	    !check(nc__open(path, NC_NOWRITE, &buffer, id), err))
 		return lam_fail_within(err, "%s", source->path);
 	source->private = id;
 	nc_inq_nvars(*id, &count);

@@ -34,6 +34,15 @@ static bool read_extents(const json_t *object, const char *key, int rank, json_i
 	       lam_fail(err, "%s is not a list of %d whole numbers from %lld up", key, rank, least);
 }
 
+/* A missing key means the usual one. */
+static bool read_either(const json_t *object, const char *key, const char *usual, const char *other,
+			bool *is_other, lam_err *err)
+{
+	*is_other = lam_json_is(object, key, other);
+	return *is_other || lam_json_is(object, key, usual) || lam_json_is(object, key, "") ||
+	       lam_fail(err, "%s is neither \"%s\" nor \"%s\"", key, usual, other);
+}
+
 static const lam_type *type_named(const char *name)
 {
 	static const char *const names[LAM_TYPES] = {
@@ -103,8 +112,10 @@ static bool read_v2_codecs(const json_t *metadata, lam_zarr_array *a, int rank, 
 {
 	const json_t *filters = json_object_get(metadata, "filters");
 	const json_t *compressor = json_object_get(metadata, "compressor");
-	if (lam_json_is(metadata, "order", "F"))
-		a->grid.order = lam_fortran_order(rank);
+	bool fortran;
+	if (!read_either(metadata, "order", "C", "F", &fortran, err))
+		return false;
+	a->grid.order = fortran ? lam_fortran_order(rank) : NULL;
 	for (size_t i = 0; i < json_array_size(filters); i++) {
 		const json_t *filter = json_array_get(filters, i);
 		if (!add_codec(a, lam_json_text(filter, "id"), filter, err))
@@ -161,10 +172,11 @@ static bool read_v3_codecs(const json_t *holder, lam_zarr_array *a, int rank, la
 		if (is(name, "sharding_indexed") && json_array_size(codecs) == 1 && !a->sharded)
 			return add_shards(a, settings, rank, err) &&
 			       read_v3_codecs(settings, a, rank, err);
-		if (is(name, "bytes"))
-			a->grid.big_endian = lam_json_is(settings, "endian", "big");
-		else if (is(name, "transpose") ? !add_transpose(a, settings, rank, err)
-					       : !add_codec(a, name, settings, err))
+		bool ok = is(name, "bytes")	  ? read_either(settings, "endian", "little", "big",
+								&a->grid.big_endian, err)
+			  : is(name, "transpose") ? add_transpose(a, settings, rank, err)
+						  : add_codec(a, name, settings, err);
+		if (!ok)
 			return false;
 	}
 	return true;

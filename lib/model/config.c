@@ -27,7 +27,7 @@ static const struct {
 	{ "rope.scaling.yarn_ext_factor", NULL, 1 },
 };
 
-/* A null, which is also how a NaN reads, leaves any setting at its default but these. */
+/* A null leaves any setting at its default but these. */
 static const char *const never_null[] = { "rms_norm_eps", "layer_norm_epsilon", "rope_theta",
 					  "query_pre_attn_scalar" };
 

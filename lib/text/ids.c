@@ -62,7 +62,7 @@ static int peek(lam_ids_reader *r)
 static bool next_word(lam_ids_reader *r, char word[LONGEST_WORD + 1])
 {
 	int c;
-	while ((c = peek(r)) != '\n' && isspace(c))
+	while ((c = peek(r)) != '\n' && c != '\r' && isspace(c))
 		r->at++;
 	size_t n = 0;
 	while (n < LONGEST_WORD && c != EOF && !isspace(c) && !(c == '?' && n)) {
@@ -71,7 +71,8 @@ static bool next_word(lam_ids_reader *r, char word[LONGEST_WORD + 1])
 		c = c == '?' ? ' ' : peek(r);
 	}
 	word[n] = 0;
-	r->at += !n && c == '\n';
+	if (!n && c != EOF) /* it does not wait to see whether an LF follows a CR */
+		r->at += 1 + (c == '\r' && r->at + 1 < r->size && r->buffer[r->at + 1] == '\n');
 	return n;
 }
 

@@ -76,6 +76,11 @@ def damage():
             (0,), b"x" * 20
         )
     unreadable("checksum", "sum.h5")
+    with h5py.File("grown.h5", "w") as file:
+        file.create_dataset("data", (777,), "f4", chunks=(7,))
+    grown = Path("grown.h5")
+    grown.write_bytes(grown.read_bytes().replace(*(struct.pack("<Q", n) for n in (777, 778)), 1))
+    unreadable("HDF5 is damaged", "grown.h5")
     with h5py.File("rank.h5", "w") as file:
         file["data"] = np.zeros([1] * 9)
     unreadable("9 axes", "rank.h5")

@@ -67,6 +67,12 @@ def store(chunk=None, **changes):
     return "bad"
 
 
+def bare_fill():
+    """Python's json writes these without the quotes that Zarr asks for."""
+    for fill in (np.nan, -np.inf):
+        same(load(store(fill_value=fill)), np.full(4, fill, "f4"), fill)
+
+
 def damage():
     bomb = bytes(1 << 24)
     for name, codec in {
@@ -80,6 +86,7 @@ def damage():
     unreadable("has 15 bytes", store(bytes(15)))
     unreadable('lacks the codec "pickle"', store(bytes(16), compressor={"id": "pickle"}))
     unreadable("separator", store(dimension_separator="/../"))
+    unreadable('order is neither "C" nor "F"', store(order="f"))
     unreadable("rank 9", store(shape=[1] * 9))
     unreadable("2^52", store(shape=[2**62]))
     unreadable("chunks is not", store(chunks=[0]))

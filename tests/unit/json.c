@@ -19,8 +19,9 @@ int main(void)
 	reads_as("[1000000000000000000000000000000, 7, 0.5]", "[1e30, 7, 0.5]");
 	reads_as("[9223372036854775807, -9223372036854775809, 1.0, 0.12345678901234567890123]",
 		 "[9223372036854775807, -9223372036854775809.0, 1.0, 0.12345678901234567890123]");
-	reads_as("[NaN,NaN,-Infinity, Infinity, -1]", "[null, null, null, null, -1]");
-	reads_as("[\"NaN \\\" NaN \\\\\", NaN]", "[\"NaN \\\" NaN \\\\\", null]");
+	reads_as("[NaN,NaN,-Infinity, Infinity, -1]",
+		 "[\"NaN\", \"NaN\", \"-Infinity\", \"Infinity\", -1]");
+	reads_as("[\"NaN \\\" NaN \\\\\", NaN]", "[\"NaN \\\" NaN \\\\\", \"NaN\"]");
 
 	lam_err err;
 	CHECK(!lam_json_parse(lam_str_of("[NaN,\n\n oops]"), "test", &err));

@@ -76,12 +76,14 @@ static const char *describe(hid_t id, hid_t properties, lam_tensor *tensor)
 	if (H5Pget_layout(properties) == H5D_VIRTUAL || H5Pget_external_count(properties) != 0)
 		return "lies in other files";
 	hid_t type = H5Dget_type(id), space = H5Dget_space(id);
-	hsize_t shape[H5S_MAX_RANK] = { 0 };
+	hsize_t shape[H5S_MAX_RANK] = { 0 }, most[H5S_MAX_RANK] = { 0 };
+	lam_hdf5_dataset *set = tensor->private;
 	tensor->type = type_of(type);
-	tensor->rank = H5Sget_simple_extent_dims(space, shape, NULL);
+	tensor->rank = H5Sget_simple_extent_dims(space, shape, most);
 	for (int d = 0; d < LAM_MAX_RANK; d++)
-		tensor->shape[d] = shape[d];
-	((lam_grid *)tensor->private)->big_endian = H5Tget_order(type) == H5T_ORDER_BE;
+		if ((tensor->shape[d] = shape[d]) > most[d])
+			set->unreadable = "HDF5 is damaged: its shape is beyond its own maximum";
+	set->grid.big_endian = H5Tget_order(type) == H5T_ORDER_BE;
 	bool empty = H5Sget_simple_extent_type(space) == H5S_NULL;
 	H5Sclose(space);
 	H5Tclose(type);

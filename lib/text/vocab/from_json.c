@@ -1,6 +1,8 @@
 /* from_json.c: a vocabulary from tokenizer.json, and from the settings files beside it. */
 #include "text/vocab/from_json.h"
 
+#include <math.h>
+
 static bool is_unused(const lam_vocab *vocab, size_t id)
 {
 	return id >= vocab->count || vocab->tokens[id].kind == LAM_TOKEN_UNUSED;
@@ -117,12 +119,12 @@ static bool read_end_tokens(lam_vocab *vocab, const json_t *config, lam_err *err
 static bool read_model_config(lam_vocab *vocab, const json_t *config, lam_err *err)
 {
 	const json_t *text = json_object_get(config, "text_config");
-	json_int_t size = json_integer_value(json_object_get(text ? text : config, "vocab_size"));
+	double size = json_number_value(json_object_get(text ? text : config, "vocab_size"));
 	if (vocab->rules.bos == LAM_NO_TOKEN)
 		vocab->rules.bos = lam_vocab_id_of(vocab, json_object_get(config, "bos_token_id"));
 	if (vocab->rules.eos == LAM_NO_TOKEN)
 		vocab->rules.eos = lam_vocab_id_of(vocab, json_object_get(config, "eos_token_id"));
-	return lam_vocab_grow(vocab, (size_t)LAM_MAX(size, 0), err) &&
+	return lam_vocab_grow(vocab, (size_t)fmin(fmax(size, 0), INT32_MAX), err) &&
 	       read_end_tokens(vocab, config, err);
 }
 

@@ -22,6 +22,6 @@ static inline bool lam_vocab_switch(const json_t *object, const char *key)
 
 static inline int32_t lam_vocab_id_of(const lam_vocab *vocab, const json_t *number)
 {
-	json_int_t id = json_is_integer(number) ? json_integer_value(number) : -1;
-	return id >= 0 && (size_t)id < vocab->count ? (int32_t)id : LAM_NO_TOKEN;
+	double id = json_is_number(number) ? json_number_value(number) : -1;
+	return id >= 0 && id < (double)vocab->count ? (int32_t)id : LAM_NO_TOKEN;
 }
