@@ -33,6 +33,7 @@ settle() {
 }
 
 @test "every model has the same bits cold, warm and partial, whole, by layer and in stages" {
+	single_threaded
 	sessions every_model
 }
 

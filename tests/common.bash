@@ -30,6 +30,11 @@ need_plain_build() {
 	[[ ! ${LAM_INSTRUMENTED-} ]] || skip "this build is instrumented"
 }
 
+# For a slow test whose tools all run on one thread, where TSan has nothing to find.
+single_threaded() {
+	[[ ${LAM_INSTRUMENTED-} != thread ]] || skip "it starts no thread"
+}
+
 # same GOT WANT
 same() {
 	[[ $1 == "$2" ]] || {

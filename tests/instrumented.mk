@@ -17,7 +17,8 @@ isa_flags += -Dalways_inline=unused '-D_Pragma(x)=' -Wno-builtin-macro-redefined
 endif
 
 sanitize:
-	@$(MAKE) --no-print-directory -k -j1 sanitize-address sanitize-thread
+	@$(MAKE) --no-print-directory sanitize-address; status=$$?; \
+		$(MAKE) --no-print-directory sanitize-thread && exit $$status
 
 # Reports go to files, since a test that expects a failure would overlook them. A tool leaves its
 # memory to the system when it exits, so finding the library's leaks is left to `make fuzz`.

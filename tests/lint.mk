@@ -12,21 +12,25 @@ LINT_PASSED = $(patsubst %,$(LINT)/%.format,$(filter %.c %.h,$(LINT_FILES))) \
 	$(patsubst %,$(LINT)/%.shell,$(sort $(LINT_SHELL))) \
 	$(patsubst %,$(LINT)/%.page,$(filter man/%.1 man/%.3 man/%.5 man/%.7,$(LINT_FILES)))
 
-# A rules.mk whose sources need other headers adds them to LINT_CPPFLAGS.
+# The analyzer gives up on a function after this many steps. Its own limit takes five times as long.
+LINT_DEPTH = -Xclang -analyzer-config -Xclang max-nodes=50000
+
+# $(call lint_c,FLAGS,GCC_FLAGS). Sources that need other headers add them to LINT_CPPFLAGS.
 define lint_c
 	@mkdir -p $(@D)
-	gcc $(LAM_CFLAGS) $(LINT_CPPFLAGS) $1 -O2 -Werror -S -o /dev/null -MMD -MP -MT $@ -MF $@.d $<
+	gcc $(LAM_CFLAGS) $(LINT_CPPFLAGS) $1 $2 -Werror -S -o /dev/null -MMD -MP -MT $@ -MF $@.d $<
 	clang $(LAM_CFLAGS) $(LINT_CPPFLAGS) $1 -Werror -fsyntax-only $<
-	clang-tidy --quiet $< -- $(LAM_CFLAGS) $(LINT_CPPFLAGS) $1 -fno-caret-diagnostics
+	clang-tidy --quiet $< -- $(LAM_CFLAGS) $(LINT_CPPFLAGS) $1 $(LINT_DEPTH) -fno-caret-diagnostics
 	@touch $@
 endef
 
 $(LINT)/%.tidy: % .clang-tidy
-	$(call lint_c)
+	$(call lint_c,,-O2)
 
+# Optimizing the kernels takes minutes, so the warnings that need it are left to CI's build.
 define lint_isa_rule
 $$(LINT)/%.$1: % .clang-tidy
-	$$(call lint_c,$$(call isa_flags,$1))
+	$$(call lint_c,$$(call isa_flags,$1),-fsyntax-only)
 endef
 $(foreach isa,$(ISAS),$(eval $(call lint_isa_rule,$(isa))))
 

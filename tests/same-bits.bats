@@ -2,6 +2,7 @@
 load common
 
 same_bits() {
+	[[ $1 == threads ]] || single_threaded
 	"$PYTHON" -m model.same_bits "$@"
 }
 
