@@ -1,6 +1,6 @@
 # Builds $(BUILD)/bin and $(BUILD)/lib. A folder with targets of its own keeps them in rules.mk.
 VERSION = 0.1.0
-BUILD ?= build
+BUILD = build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config

@@ -42,6 +42,11 @@ static bool has_avx512(void)
 	       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
 }
 
+static bool is_zen(void)
+{
+	return has_avx512() && __builtin_cpu_is("amd");
+}
+
 /* Linux lets a process use the tiles only once it has asked. */
 static bool has_amx(void)
 {
@@ -66,6 +71,7 @@ static bool has_dot_product(void)
 const lam_kernels lam_all_kernels[] = {
 #if defined(__x86_64__)
 	{ "amx", has_amx, TABLES_WITH(avx512, lam_product_kernels_avx512_amx) },
+	{ "zen", is_zen, TABLES(avx512), .spare_adders = true },
 	{ "avx512", has_avx512, TABLES(avx512) },
 	{ "avx2", has_avx2, TABLES(avx2) },
 #elif defined(__aarch64__)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/err.h"
-#include "base/types.h"
+#include "base/panels.h"
 
 typedef enum { LAM_SILU, LAM_GELU_TANH } lam_activation;
 
@@ -46,15 +46,24 @@ typedef struct {
 	size_t stride; /* bytes from one row, panel or column to the next */
 } lam_matrix;
 
+/* A token's prepared spans are turned to [word][span], so that each lane can load another span.
+ * They go on in a circle for a vector's length. */
+static inline size_t lam_turned_pitch(size_t cols)
+{
+	return lam_round_up(cols / LAM_SPAN + 15, 16);
+}
+
 /* A few rows of a matrix, times some tokens. */
 typedef struct {
 	const lam_matrix *matrix;
 	size_t row; /* the first; a multiple of strip_rows */
 	size_t tokens;
-	const uint8_t *x;     /* the first token's first span, as `prepare` wrote it */
-	size_t x_stride;      /* bytes from one span of a token to its next */
-	float *sums;	      /* [tokens][strip_rows], aligned: the result, before what follows */
-	const uint8_t *ahead; /* the weights of the strip that will come next, to prefetch */
+	const uint8_t *x;	/* the first token's first span, as `prepare` wrote it */
+	size_t x_stride;	/* bytes from one span of a token to its next */
+	const uint32_t *turned; /* NULL, or x again, for one token and rows that have no gaps */
+	bool spare_adders;	/* as in lam_kernels */
+	float *sums;		/* [tokens][strip_rows], aligned: the result, before what follows */
+	const uint8_t *ahead;	/* the weights of the strip that will come next, to prefetch */
 
 	/* If y is set, y[token * y_stride + row] = (sum + bias[row]) * activation(gate), where
 	 * bias may be NULL, and so may gate, which is laid out like sums. */
@@ -154,6 +163,7 @@ typedef struct {
 	const lam_attention_kernels *attention;
 	const lam_quantize_kernels *quantize;
 	const lam_sum_kernels *sum;
+	bool spare_adders; /* vector additions have pipes that multiplications cannot use */
 } lam_kernels;
 
 /* Those built in, fastest first, up to one without a name. */

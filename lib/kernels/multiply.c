@@ -2,6 +2,8 @@
  *
  * In both, chunks are numbered by tokens first. Each thread starts on its own run of chunks, so
  * from op to op it keeps the same tokens, and their rows stay in its cache. */
+#include <string.h>
+
 #include "base/panels.h"
 #include "kernels/compute.h"
 
@@ -12,6 +14,7 @@ enum {
 	PREPARED_TOKENS = 8, /* in one chunk of the first phase */
 	CHUNKS_A_THREAD = 4, /* below this, tokens are split further */
 	AT_ONCE = 64,	     /* products */
+	LONG_ROW = 1200,     /* bytes: reading across 16 of these overruns the first-level cache */
 };
 
 /* One matrix and the activations that it reads. */
@@ -20,6 +23,7 @@ typedef struct {
 	const lam_product_kernel *kernel;
 	size_t span_bytes;
 	size_t offset; /* of the prepared activations in the shared space: [spans][tokens] */
+	size_t turned; /* if not 0, the offset of their turned copy */
 	bool borrowed; /* an earlier operand prepares them */
 } operand;
 
@@ -37,6 +41,16 @@ typedef struct {
 	size_t slices, blocks; /* the parts that each task's tokens are cut into, in either phase */
 } plan;
 
+static void turn(const operand *o, uint8_t *shared)
+{
+	size_t spans = o->matrix->cols / LAM_SPAN, pitch = lam_turned_pitch(o->matrix->cols);
+	for (size_t i = 0; i < spans + 15; i++) {
+		const uint8_t *from = shared + o->offset + i % spans * o->span_bytes;
+		for (size_t byte = 0; byte < o->span_bytes; byte += 4)
+			memcpy(shared + o->turned + byte * pitch + 4 * i, from + byte, 4);
+	}
+}
+
 static void prepare_chunk(void *context, size_t slice, int thread)
 {
 	(void)thread;
@@ -52,6 +66,8 @@ static void prepare_chunk(void *context, size_t slice, int thread)
 					product->x +
 						(product->picks ? product->picks[i] : i) * cols,
 					cols, spans + i * o->span_bytes, tokens * o->span_bytes);
+			if (o->turned && end > tokens * slice / p->slices)
+				turn(o, p->compute->shared.data);
 		}
 	}
 }
@@ -85,6 +101,7 @@ static void multiply_chunk(void *context, size_t chunk, int thread)
 		.row = row,
 		.tokens = block_start(p, product->tokens, block + 1) - first,
 		.sums = (float *)((char *)p->compute->private.data + thread * p->private_size),
+		.spare_adders = p->compute->kernels->spare_adders,
 		.activation = product->activation,
 	};
 	for (size_t i = 0; strip.tokens && i < t->operand_count; i++) {
@@ -92,6 +109,8 @@ static void multiply_chunk(void *context, size_t chunk, int thread)
 		strip.matrix = o->matrix;
 		strip.x = (uint8_t *)p->compute->shared.data + o->offset + first * o->span_bytes;
 		strip.x_stride = product->tokens * o->span_bytes;
+		strip.turned =
+			o->turned ? (uint32_t *)p->compute->shared.data + o->turned / 4 : NULL;
 		if (i + 1 < t->operand_count) {
 			strip.ahead = lam_matrix_rows(product->matrix, row, 1).data;
 		} else {
@@ -112,6 +131,20 @@ static bool same_input(const lam_product *a, const lam_product *b)
 	       a->matrix->cols == b->matrix->cols;
 }
 
+static bool wants_turning(const lam_matrix *m)
+{
+	return m->layout == LAM_ROWS && m->stride >= LONG_ROW && m->cols % LAM_SPAN == 0 &&
+	       m->stride == lam_type_size(m->type, m->cols);
+}
+
+/* Returns the offset of `size` new bytes in the shared space. */
+static size_t take_shared(plan *p, size_t size)
+{
+	size_t offset = p->shared_size;
+	p->shared_size += lam_round_up(size, 64);
+	return offset;
+}
+
 static void add_operand(plan *p, task *t, const lam_matrix *matrix)
 {
 	const lam_product_kernels *kernels = p->compute->kernels->product;
@@ -120,19 +153,23 @@ static void add_operand(plan *p, task *t, const lam_matrix *matrix)
 	if (type >= LAM_GGML_TYPES || !kernels->of[type].prepare || matrix->layout == LAM_COLUMNS ||
 	    (quantized && p->compute->exact))
 		type = LAM_F32, quantized = false;
-	operand o = { matrix, &kernels->of[type],
-		      quantized ? kernels->rounded_span : LAM_SPAN * sizeof(float),
-		      p->shared_size };
+	operand *o = &t->operands[t->operand_count++];
+	*o = (operand){ matrix, &kernels->of[type],
+			quantized ? kernels->rounded_span : LAM_SPAN * sizeof(float) };
+	bool turned = quantized && t->product->tokens == 1 && wants_turning(matrix);
 
 	for (const task *earlier = p->tasks; earlier <= t; earlier++)
-		for (size_t i = 0; i < earlier->operand_count; i++)
-			if (earlier->operands[i].kernel == o.kernel &&
-			    same_input(earlier->product, t->product))
-				o.offset = earlier->operands[i].offset, o.borrowed = true;
-	if (!o.borrowed)
-		p->shared_size +=
-			lam_ceil_div(matrix->cols, LAM_SPAN) * t->product->tokens * o.span_bytes;
-	t->operands[t->operand_count++] = o;
+		for (const operand *e = earlier->operands;
+		     e < earlier->operands + earlier->operand_count; e++)
+			if (e != o && e->kernel == o->kernel && (e->turned != 0) == turned &&
+			    same_input(earlier->product, t->product)) {
+				o->offset = e->offset, o->turned = e->turned, o->borrowed = true;
+				return;
+			}
+	o->offset = take_shared(p, lam_ceil_div(matrix->cols, LAM_SPAN) * t->product->tokens *
+					   o->span_bytes);
+	if (turned)
+		o->turned = take_shared(p, lam_turned_pitch(matrix->cols) * o->span_bytes);
 }
 
 static void cut(plan *p)

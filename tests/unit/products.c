@@ -10,7 +10,7 @@
 #include "amx.h"
 #endif
 
-enum { ROWS = 37, TOKENS = 23, MOST_COLS = 512 };
+enum { ROWS = 37, TOKENS = 23, SHORT_COLS = 512, LONG_COLS = 17 * LAM_SPAN };
 
 static uint32_t draw(void)
 {
@@ -75,7 +75,7 @@ static void check_near(const float *w, const float *x, size_t cols, const float 
 
 static void check_type(lam_compute *c, const lam_type *type, size_t cols)
 {
-	static float w[ROWS * MOST_COLS], x[TOKENS * MOST_COLS], first[TOKENS * ROWS],
+	static float w[ROWS * LONG_COLS], x[TOKENS * LONG_COLS], first[TOKENS * ROWS],
 		y[TOKENS * ROWS];
 	uint8_t *rows = random_weights(type, ROWS * cols, w);
 	uint8_t *panels = lam_alloc(1, lam_panels_size(type, ROWS, cols));
@@ -115,7 +115,9 @@ int main(void)
 		for (int exact = 0; kernels->of[lam_type_id_of(type)].prepare && exact < 2;
 		     exact++) {
 			c.exact = exact;
-			check_type(&c, type, MOST_COLS);
+			check_type(&c, type, SHORT_COLS);
+			if (!exact)
+				check_type(&c, type, LONG_COLS);
 			if (type->block < LAM_SPAN)
 				check_type(&c, type, type->block == 1 ? 301 : 352);
 		}

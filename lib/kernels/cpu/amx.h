@@ -9,7 +9,7 @@
  * The instructions are in assembly: gcc 12's intrinsics do not say which memory they touch. */
 #pragma once
 
-#include "kernels/cpu/dot.h"
+#include "kernels/cpu/dot_tile.h"
 
 enum { AMX_TOKENS = 16, AMX_STEP = 4 /* tokens that dot.h then takes at once */ };
 
@@ -99,8 +99,9 @@ INLINE void amx_super(lam_type_id type, const unpacked_codes *w, const scaled_co
 		UNROLLED (int t = 0; t < AMX_STEP; t++)
 			UNROLLED (int v = 0; v < STRIP_VECS; v++)
 				tile.dots[t][v] = high[v][first + t] * 256 + low[v][first + t];
-		dot_end(type, &tile, AMX_STEP, STRIP_VECS, w->heads, x + first,
-			before ? before + first * STRIP : NULL, sums + first * STRIP);
+		dot_end(type, &tile, AMX_STEP, STRIP_VECS, w->heads, (activations){ x + first });
+		add_to_sums(tile.totals, AMX_STEP, before ? before + first * STRIP : NULL,
+			    sums + first * STRIP);
 	}
 }
 
@@ -137,18 +138,17 @@ INLINE void amx_runs(lam_type_id type, const unpacked_codes *w, int runs, const 
 	for (int first = 0; first < AMX_TOKENS; first += AMX_STEP) {
 		dot_tile tile;
 		prefetch(ahead, TILE_PREFETCHES * AMX_STEP / AMX_TOKENS);
-		dot_begin(type, &tile, AMX_STEP, STRIP_VECS,
-			  before ? before + first * STRIP : NULL);
+		activations own = { x + first };
+		dot_begin(&tile, AMX_STEP, STRIP_VECS);
 		for (int r = 0; r < runs; r++)
 			UNROLLED (int t = 0; t < AMX_STEP; t++)
-				UNROLLED (int v = 0; v < STRIP_VECS; v++) {
-					const token_span *own = x + first + t;
-					vi dot = dots[r][v][first + t] +
-						 group_start(coding_of(type), own, r);
-					dot_step(type, dot, &w->runs[r][v], own, r,
-						 &tile.sums[t][v]);
-				}
-		tile_store(tile.sums, AMX_STEP, STRIP_VECS, sums + first * STRIP, STRIP);
+				UNROLLED (int v = 0; v < STRIP_VECS; v++)
+					dot_step(type, &tile, t, v,
+						 dots[r][v][first + t] +
+							 group_start(type, own, t, r),
+						 w->runs[r], own, r, 0);
+		add_to_sums(tile.totals, AMX_STEP, before ? before + first * STRIP : NULL,
+			    sums + first * STRIP);
 	}
 }
 

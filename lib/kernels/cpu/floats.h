@@ -95,8 +95,8 @@ INLINE void keep_floats(lam_type_id type, span s, int v, size_t cols, lookahead 
 INLINE void floats_times_tile(int tokens, const unpacked_floats w, size_t depth, const float *x,
 			      const float *before, float *sums, lookahead *ahead)
 {
-	float_tile total;
-	tile_load(total, tokens, STRIP_VECS, NULL, 0);
+	any_tile total;
+	tile_clear(&total, tokens, STRIP_VECS);
 	for (int i = 0; i < SUM_SLOTS; i++) {
 		any_tile slot;
 		prefetch(ahead, TILE_PREFETCHES / SUM_SLOTS);
@@ -107,10 +107,7 @@ INLINE void floats_times_tile(int tokens, const unpacked_floats w, size_t depth,
 			      (tile_operand){ x + i, LAM_SPAN, SUM_SLOTS },
 			      (tile_lines){ (const float *)w[i * (LAM_SPAN / SUM_SLOTS)], STRIP },
 			      depth);
-		tile_add(total, slot.real, tokens, STRIP_VECS);
+		tile_add(total.real, slot.real, tokens, STRIP_VECS);
 	}
-	float_tile earlier;
-	tile_load(earlier, tokens, STRIP_VECS, before, STRIP);
-	tile_add(total, earlier, tokens, STRIP_VECS);
-	tile_store(total, tokens, STRIP_VECS, sums, STRIP);
+	add_to_sums(total.real, tokens, before, sums);
 }

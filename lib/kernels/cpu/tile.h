@@ -70,14 +70,6 @@ INLINE void tile_clear(any_tile *sums, int rows, int vecs)
 			sums->real[r][v] = vf_splat(0), sums->whole[r][v] = vi_splat(0);
 }
 
-/* From NULL, it loads zeros. */
-INLINE void tile_load(float_tile sums, int rows, int vecs, const float *from, size_t stride)
-{
-	UNROLLED (int r = 0; r < rows; r++)
-		UNROLLED (int v = 0; v < vecs; v++)
-			sums[r][v] = from ? vf_load(from + r * stride + v * LANES) : vf_splat(0);
-}
-
 INLINE void tile_add(float_tile sums, float_tile more, int rows, int vecs)
 {
 	UNROLLED (int r = 0; r < rows; r++)
@@ -90,6 +82,17 @@ INLINE void tile_store(float_tile sums, int rows, int vecs, float *to, size_t st
 	UNROLLED (int r = 0; r < rows; r++)
 		UNROLLED (int v = 0; v < vecs; v++)
 			vf_store(to + r * stride + v * LANES, sums[r][v]);
+}
+
+/* Adds a span's totals to a strip's sums, [tokens][STRIP]. `before` is NULL in the first span. */
+INLINE void add_to_sums(float_tile totals, int tokens, const float *before, float *sums)
+{
+	UNROLLED (int t = 0; t < tokens; t++)
+		UNROLLED (int v = 0; v < STRIP_VECS; v++) {
+			int at = t * STRIP + v * LANES;
+			vf_store(sums + at,
+				 (before ? vf_load(before + at) : vf_splat(0)) + totals[t][v]);
+		}
 }
 
 /* Runs `statement` with the constant `name` equal to `count`, which is from 1 to `most`, so that

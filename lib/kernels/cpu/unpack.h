@@ -38,10 +38,22 @@ INLINE coding coding_of(lam_type_id type)
 	return codings[type];
 }
 
+INLINE bool has_nibbles(lam_type_id type)
+{
+	return coding_of(type).bits == 4;
+}
+
+/* See dot_tile.h. It takes a product of unsigned and signed bytes. */
+INLINE bool can_cross(lam_type_id type)
+{
+	return has_nibbles(type) && BYTE_BIAS;
+}
+
 typedef struct {
 	vu codes[RUN_WORDS];
 	vf d, m;      /* without `super` */
 	vi scales[2]; /* with it: one for each group */
+	vi crossing;
 } weight_run;
 
 /* What a `super` type has once per span. */
