@@ -6,13 +6,14 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/machine.h"
 #include "base/mem.h"
+#include "base/progress.h"
 
-enum { CACHE_LINE = 128, SPIN_NS = 50000 };
+enum { CACHE_LINE = 128 };
+static const double SPIN_SECONDS = 50e-6;
 
 /* A counter that can be slept on. */
 typedef struct {
@@ -21,10 +22,13 @@ typedef struct {
 } event;
 
 typedef struct {
-	/* This thread's run is the `left` chunks before `end`. Whoever takes `left` down from a
-	 * positive value owns a chunk, and the job cannot change until that chunk is counted. */
-	alignas(CACHE_LINE) atomic_long left;
-	size_t end;
+	uint32_t first, end;
+} run;
+
+typedef struct {
+	/* The chunks that nobody has claimed. The job cannot change until a claimed one is counted.
+	 */
+	alignas(CACHE_LINE) _Atomic(run) left;
 	lam_pool *pool;
 	pthread_t thread;
 } member;
@@ -40,13 +44,6 @@ struct lam_pool {
 	member members[];
 };
 
-static int64_t nanoseconds(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 static void event_add(event *e, unsigned amount)
 {
 	atomic_fetch_add(&e->value, amount);
@@ -58,8 +55,8 @@ static void event_add(event *e, unsigned amount)
 static unsigned event_wait(event *e, unsigned seen)
 {
 	unsigned value;
-	for (int64_t since = nanoseconds(); (value = atomic_load(&e->value)) == seen;)
-		if (nanoseconds() - since > SPIN_NS) {
+	for (double since = lam_seconds(); (value = atomic_load(&e->value)) == seen;)
+		if (lam_seconds() - since > SPIN_SECONDS) {
 			atomic_fetch_add(&e->sleepers, 1);
 			syscall(SYS_futex, &e->value, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
 			atomic_fetch_sub(&e->sleepers, 1);
@@ -67,15 +64,32 @@ static unsigned event_wait(event *e, unsigned seen)
 	return value;
 }
 
+/* Takes a third of what is left, since each claim waits for the thread's stores to land. Others
+ * take from the back, which the owner has not begun to prefetch. */
+static run claim(member *m, bool own)
+{
+	run left = atomic_load(&m->left), taken, rest;
+	do {
+		if (left.first == left.end)
+			return left;
+		uint32_t count = (left.end - left.first - 1) / 3 + 1;
+		taken = rest = left;
+		if (own)
+			taken.end = rest.first += count;
+		else
+			taken.first = rest.end -= count;
+	} while (!atomic_compare_exchange_weak(&m->left, &left, rest));
+	return taken;
+}
+
 static void drain(lam_pool *pool, int thread)
 {
 	unsigned done = 0;
 	for (int i = 0; i < pool->size; i++) {
 		member *m = &pool->members[(thread + i) % pool->size];
-		for (long left;
-		     atomic_load(&m->left) > 0 && (left = atomic_fetch_sub(&m->left, 1)) > 0;
-		     done++)
-			pool->task(pool->context, m->end - (size_t)left, thread);
+		for (run r; r = claim(m, i == 0), r.first < r.end;)
+			for (; r.first < r.end; r.first++, done++)
+				pool->task(pool->context, r.first, thread);
 	}
 	if (done)
 		event_add(&pool->finished, done);
@@ -139,11 +153,10 @@ void lam_pool_run(lam_pool *pool, size_t chunks, lam_task *task, void *context)
 	unsigned before = atomic_load(&pool->finished.value);
 	pool->task = task;
 	pool->context = context;
-	for (size_t i = 0, first = 0; i < size; i++) {
-		member *m = &pool->members[i];
-		m->end = lam_ceil_div(chunks * (i + 1), size);
-		atomic_store_explicit(&m->left, (long)(m->end - first), memory_order_release);
-		first = m->end;
+	run share = { 0 };
+	for (size_t i = 0; i < size; i++) {
+		share = (run){ share.end, (uint32_t)lam_ceil_div(chunks * (i + 1), size) };
+		atomic_store_explicit(&pool->members[i].left, share, memory_order_release);
 	}
 	event_add(&pool->started, 1);
 	drain(pool, 0);
