@@ -1,23 +1,21 @@
 /* node.c: one node, applied on its own. */
 #include "model/ops.h"
 
-static inline lam_call call_of_row(const lam_node *node, const lam_call *call, size_t token)
+/* In place: a copy of fresh fields would wait for their stores, once for each row. */
+static inline void narrow(const lam_node *node, lam_call *call, size_t token)
 {
-	lam_call one = { call->compute,
-			 call->position + token,
-			 1,
-			 call->ids ? call->ids + token : NULL,
-			 .out = call->out + token * node->width,
-			 .store = call->store,
-			 .preference = call->preference };
+	call->position += token;
+	call->tokens = 1;
+	call->ids = call->ids ? call->ids + token : NULL;
+	call->out += token * node->width;
 	for (int i = 0; i < LAM_MAX_INPUTS && node->inputs[i]; i++)
-		one.in[i] = call->in[i] + token * node->inputs[i]->width;
-	return one;
+		call->in[i] += token * node->inputs[i]->width;
 }
 
 void lam_node_run_row(const lam_node *node, const lam_call *call, size_t token)
 {
-	lam_call one = call_of_row(node, call, token);
+	lam_call one = *call;
+	narrow(node, &one, token);
 	node->op->row(node, &one);
 }
 
@@ -47,7 +45,8 @@ static void backward_chunk(void *context, size_t token, int thread)
 	(void)thread;
 	const application *a = context;
 	const lam_node *node = a->node;
-	lam_call one = call_of_row(node, a->call, token);
+	lam_call one = *a->call;
+	narrow(node, &one, token);
 	lam_gradients g = *a->gradients;
 	g.out += token * node->width;
 	for (int i = 0; i < LAM_MAX_INPUTS && node->inputs[i]; i++)

@@ -54,16 +54,15 @@ INLINE void amx_scale_codes(lam_type_id type, const unpacked_codes *w, scaled_co
 {
 	typedef uint16_t shorts __attribute__((vector_size(sizeof(vu))));
 	const coding c = coding_of(type);
+	const uint16_t zero = (uint16_t)unpacked_zero(type);
 	for (int r = 0; r < SPAN_RUNS; r++)
 		UNROLLED (int v = 0; v < STRIP_VECS; v++)
 			UNROLLED (int i = 0; i < RUN_WORDS; i++) {
 				const weight_run *run = &w->runs[r][v];
 				vu scale = (vu)run->scales[4 * i / c.group];
 				shorts twice = (shorts)(scale << 16 | (scale & 0xffff));
-				shorts even =
-					(((shorts)run->codes[i] & 255) - (uint16_t)c.zero) * twice;
-				shorts odd =
-					(((shorts)run->codes[i] >> 8) - (uint16_t)c.zero) * twice;
+				shorts even = (((shorts)run->codes[i] & 255) - zero) * twice;
+				shorts odd = (((shorts)run->codes[i] >> 8) - zero) * twice;
 				out->low[v][r * RUN_WORDS + i] = (vu)((even & 255) | odd << 8);
 				out->high[v][r * RUN_WORDS + i] = (vu)(even >> 8 | (odd & 0xff00));
 			}

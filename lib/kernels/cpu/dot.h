@@ -96,7 +96,7 @@ INLINE void dot_end(lam_type_id type, dot_tile *tile, int tokens, int vecs, cons
 				mins = vi_dot_halves(mins, w[v].mins[i], X_WORD(x, t, sums, i));
 			if (c.mins)
 				term = vf_fma(vf_from_int(mins), -w[v].dmin, term);
-			tile->totals[t][v] = term * (vf)X_WORD(x, t, scales, 0);
+			tile->totals[t][v] = term * (vf)X_WORD(x, t, scale, 0);
 		}
 }
 

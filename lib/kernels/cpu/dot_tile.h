@@ -4,12 +4,14 @@
 
 #include "kernels/cpu/dot.h"
 
-/* Folding: Q2_K's codes times their scales still fit a byte, so they are multiplied when they are
- * unpacked, and the sums then run on through the span. */
-INLINE void fold_scales(weight_run *w)
+/* Folding: where a code times its scale still fits a byte, they are multiplied when they are
+ * unpacked, and the sums then run on through the span. A word's four bytes go at once. */
+INLINE void fold_scales(lam_type_id type, weight_run *w)
 {
 	UNROLLED (int i = 0; i < RUN_WORDS; i++)
-		w->codes[i] *= (vu)w->scales[i / 4];
+		w->codes[i] =
+			(w->codes[i] - 0x01010101u * coding_of(type).zero) * (vu)w->scales[i / 4] +
+			0x01010101u * unpacked_zero(type);
 	w->scales[0] = w->scales[1] = vi_splat(1);
 }
 
@@ -88,8 +90,8 @@ INLINE void keep_codes(lam_type_id type, bool crossed, span s, int v, size_t col
 			break;
 		prefetch(ahead, run_lines(type, r));
 		unpack_run(type, &in, &sub, r, &out->runs[r][to]);
-		if (type == LAM_Q2_K)
-			fold_scales(&out->runs[r][to]);
+		if (can_fold(type))
+			fold_scales(type, &out->runs[r][to]);
 		else if (crossed)
 			cross_weights(&out->runs[r][to]);
 	}
@@ -102,9 +104,13 @@ INLINE void codes_times_tile(lam_type_id type, bool crossed, int tokens, const u
 {
 	dot_tile tile;
 	dot_begin(&tile, tokens, STRIP_VECS);
+	if (can_fold(type) && unpacked_zero(type))
+		UNROLLED (int t = 0; t < tokens; t++)
+			UNROLLED (int v = 0; v < STRIP_VECS; v++)
+				tile.dots[t][v] = (vi)X_WORD(x, t, folded_start, 0);
 	for (int r = 0; r < (int)(cols / RUN); r++) {
 		prefetch(ahead, TILE_PREFETCHES / SPAN_RUNS);
-		if (type == LAM_Q2_K)
+		if (can_fold(type))
 			dot_folded_run(&tile, tokens, w->runs[r], x, r);
 		else if (crossed)
 			dot_crossed_run(type, &tile, tokens, w->runs[r], x, r);

@@ -12,7 +12,13 @@ typedef struct {
 	_Alignas(CACHE_LINE) /* a row of a tile then lies in one line */
 #endif
 		int8_t codes[LAM_SPAN];
-	float scales[SPAN_RUNS];    /* with `super`, only the first */
+	union {
+		float scales[SPAN_RUNS];
+		struct { /* with `super` */
+			float scale;
+			int32_t folded_start; /* dot_tile.h */
+		};
+	};
 	union {			    /* the sum of each group, in the form that the type needs */
 		int32_t starts[16]; /* times -zero: what its dot product starts from */
 		int16_t sums[16];   /* paired like weight_head's mins */
@@ -107,14 +113,15 @@ INLINE void round_span(lam_type_id type, const float *x, size_t count, token_spa
 	if (count < LAM_SPAN)
 		memset(out, 0, sizeof *out);
 	if (c.super)
-		out->scales[0] = round_block(type, x, LAM_SPAN, out->codes);
+		out->scale = round_block(type, x, LAM_SPAN, out->codes);
 	for (size_t r = 0; !c.super && r < count / RUN; r++)
 		out->scales[r] = round_block(type, x + r * RUN, RUN, out->codes + r * RUN);
 
-	int32_t sums[16], crossings[16];
+	int32_t sums[16], crossings[16], total = 0;
 	sum_codes(out->codes, sums, crossings);
 	UNROLLED (int g = 0; g < LAM_SPAN / c.group; g++) {
 		int32_t sum = c.group == 16 ? sums[g] : sums[2 * g] + sums[2 * g + 1];
+		total += sum;
 		if (!c.mins)
 			out->starts[g] = -c.zero * sum;
 		else if (c.super)
@@ -125,4 +132,6 @@ INLINE void round_span(lam_type_id type, const float *x, size_t count, token_spa
 			out->crossed_starts[g] =
 				-c.zero * sum - crossings[2 * g] - crossings[2 * g + 1];
 	}
+	if (can_fold(type))
+		out->folded_start = -unpacked_zero(type) * total;
 }

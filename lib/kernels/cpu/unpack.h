@@ -43,7 +43,18 @@ INLINE bool has_nibbles(lam_type_id type)
 	return coding_of(type).bits == 4;
 }
 
-/* See dot_tile.h. It takes a product of unsigned and signed bytes. */
+/* The short cuts of dot_tile.h. Most take a product of unsigned and signed bytes. */
+INLINE bool can_fold(lam_type_id type)
+{
+	return type == LAM_Q2_K || (type == LAM_Q3_K && BYTE_BIAS);
+}
+
+/* The code for 0 in weights that were unpacked for many tokens. Q3_K's scales go up to 31. */
+INLINE int unpacked_zero(lam_type_id type)
+{
+	return coding_of(type).zero * (can_fold(type) ? 31 : 1);
+}
+
 INLINE bool can_cross(lam_type_id type)
 {
 	return has_nibbles(type) && BYTE_BIAS;
