@@ -9,8 +9,7 @@ typedef struct {
 	size_t stride[LAM_MAX_RANK];
 } lam_strided;
 
-/* The strides of a dense array. `order` lists the axes from slowest to fastest; NULL is row-major.
- */
+/* `order` lists the axes from slowest to fastest; NULL is row-major. */
 lam_strided lam_dense(const void *data, int rank, const size_t *shape, const int *order);
 
 /* Copies a box of values of `size` bytes. */

@@ -57,39 +57,3 @@ bool lam_bst1_write(int fd, const char *name, const lam_tensor *tensor, lam_err 
 	return lam_write(fd, name, header, lam_bst1_header(tensor, header), err) &&
 	       lam_write(fd, name, tensor->data, size, err);
 }
-
-static bool read_values(int fd, const char *name, lam_tensor *out, lam_err *err)
-{
-	size_t size = out->count * out->type->bytes, got;
-	uint8_t *values = lam_resize(NULL, size, 1);
-	if (lam_read(fd, name, values, size, &got, err) &&
-	    (got == size ||
-	     lam_fail(err, "%s: truncated after %zu of %zu bytes of values", name, got, size))) {
-		out->data = values;
-		return true;
-	}
-	free(values);
-	return false;
-}
-
-bool lam_bst1_read(int fd, const char *name, size_t limit, lam_tensor *out, lam_err *err)
-{
-	uint8_t header[LAM_BST1_MAX_HEADER];
-	size_t got, more = 0;
-	*out = (lam_tensor){ 0 };
-	if (!lam_read(fd, name, header, SHAPE_AT, &got, err))
-		return false;
-	if (got == 0)
-		return true;
-	bool sound = got == SHAPE_AT && memcmp(header, LAM_BST1_MAGIC, RANK_AT) == 0 &&
-		     header[RANK_AT] <= LAM_MAX_RANK;
-	if (sound && !lam_read(fd, name, header + got, lam_bst1_header_size(header[RANK_AT]) - got,
-			       &more, err))
-		return false;
-	if (!lam_bst1_parse(header, got + more, name, out, err))
-		return false;
-	if (out->count > limit)
-		return lam_fail(err, "%s: a record of %zu values is above the limit of %zu", name,
-				out->count, limit);
-	return read_values(fd, name, out, err);
-}

@@ -30,10 +30,6 @@ bool lam_bst1_parse(const uint8_t *bytes, size_t size, const char *name, lam_ten
 /* Writes one record, from the tensor's type, rank, shape and `data`. */
 bool lam_bst1_write(int fd, const char *name, const lam_tensor *tensor, lam_err *err);
 
-/* Waits for one record of at most `limit` values, and never for more. The caller frees out->data,
- * which is aligned, and NULL if the input ended instead. */
-bool lam_bst1_read(int fd, const char *name, size_t limit, lam_tensor *out, lam_err *err);
-
 /* Gives up to a header's worth of a file's first bytes, inflated if it is gzipped, and returns how
  * many. Sets *gzipped unless that is NULL. */
 size_t lam_bst1_peek(int fd, uint8_t out[LAM_BST1_MAX_HEADER], bool *gzipped);

@@ -1,7 +1,6 @@
 /* codec.h: how chunks are compressed and guarded, in .tet, Zarr and HDF5 alike.
  *
- * Nothing decodes past the size that a chunk's shape gives it, so a bomb costs no more than that.
- */
+ * Nothing decodes past the size that a chunk's shape gives it, not even a bomb. */
 #pragma once
 
 #include "formats/grid.h"

@@ -36,8 +36,7 @@ typedef struct {
 	bool clipped;		    /* chunks at the edges are cut to the array, not padded */
 	bool big_endian;	    /* the chunks and the fill */
 	uint8_t fill[8];
-	/* Sets `values`: to lam_chunk_room, filled in, or to bytes that last until the next fetch.
-	 */
+	/* Sets `values`: to lam_chunk_room, filled in, or to bytes that last until the next. */
 	bool (*fetch)(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err);
 	/* Or instead of all this, for values that are worked out from another grid's: the read. */
 	bool (*compute)(const lam_tensor *tensor, size_t first, size_t count, void *out,

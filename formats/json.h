@@ -38,8 +38,7 @@ json_t *lam_json_string(lam_str text);
 json_t *lam_json_real(double value);
 json_t *lam_json_sizes(const size_t *sizes, int count);
 
-/* Flags for json_dumpf. A terminal gets ASCII, since only then is every control character escaped.
- */
+/* Flags for json_dumpf. A terminal gets ASCII, or U+009B and its kind would go unescaped. */
 size_t lam_json_style(FILE *out);
 
 /* Writes the value indented, with reals that read back exactly, and a final newline. */

@@ -119,8 +119,8 @@ bool lam_netcdf_check(lam_str bytes, lam_err *err)
 	if (h.c.overrun)
 		return lam_fail(err, "its NetCDF header is damaged or cut short");
 
-	size_t stride =
-		h.record_variables == 1 ? h.slice_size : h.record_size; /* alone, unpadded */
+	/* The records of a lone variable are not padded. */
+	size_t stride = h.record_variables == 1 ? h.slice_size : h.record_size;
 	size_t end = LAM_MAX(h.end, records ? h.records_end + times(records - 1, stride) : 0);
 	return end <= bytes.size ||
 	       lam_fail(err, "cut short, perhaps half downloaded: it has %zu of %zu bytes",

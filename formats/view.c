@@ -94,8 +94,7 @@ static bool read_spaced(const lam_view *view, size_t first, ptrdiff_t step, size
 	return true;
 }
 
-/* Finds the slab that starts at a view's value number `at`: in place, or else copied to `buffer`.
- */
+/* Finds the slab that starts at the view's value `at`: in place, or else copied to `buffer`. */
 static bool next_slab(const lam_view *view, size_t at, uint8_t *buffer, const void **values,
 		      size_t *count, lam_err *err)
 {

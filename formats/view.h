@@ -6,8 +6,7 @@
 
 typedef struct {
 	/* The name, rank, shape and count are the slice's. The type is that of the slabs: it starts
-	 * as the tensor's own, or F32 for blocks, and may be set to F32 or a wider signed integer.
-	 */
+	 * as the tensor's own, or F32 for blocks. It may be set to F32 or a wider integer. */
 	lam_tensor as;
 	const lam_tensor *of;
 	size_t first;			/* the index in `of` of the first value */

@@ -70,6 +70,16 @@ check() {
 	same "$(tensor-dump zeros --to npy | wc -c)" $(((512 << 20) + 128))
 }
 
+@test "a full TMPDIR is named when it was to hold a large chunk" {
+	unshare -rm true || skip "it needs a mount namespace"
+	mkdir zeros small
+	jq -n '[90000000] | {zarr_format: 2, shape: ., chunks: ., dtype: "u1", compressor: {id: "gzip"}}' \
+		>zeros/.zarray
+	head -c 90000000 /dev/zero | gzip -1 >zeros/0
+	refuses "temporary file: No space left" \
+		unshare -rm sh -c 'mount -t tmpfs -o size=1m none small && TMPDIR=small tensor-dump zeros --stats'
+}
+
 @test "a tool loads no heavy library until a file needs it" {
 	run ldd "$LAM_BUILD/bin/tensor-dump"
 	contains "$output" liblamina

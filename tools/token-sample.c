@@ -37,7 +37,7 @@ static bool write_report(const job *j, lam_str text, const lam_outcome *o, lam_e
 			  "generated_tokens", (json_int_t)o->tokens);
 	if (j->how.sampling.temperature > 0)
 		json_object_set_new(report, "seed", json_integer(j->how.sampling.seed));
-	char *line = json_dumps(report, 0);
+	char *line = json_dumps(report, isatty((int)j->report) ? JSON_ENSURE_ASCII : 0);
 	json_decref(report);
 	if (!line)
 		lam_cli_out_of_memory();

@@ -43,8 +43,9 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 		pause();
 	say_raw(program_invocation_short_name);
 	say_raw(": ");
-	say_raw(lam_file_path_at(info->si_addr));
-	say_raw(": cut short or unreadable while in use\n");
+	const char *path = lam_file_path_at(info->si_addr); /* any other mapping is scratch room */
+	say_raw(path ? path : "temporary file");
+	say_raw(path ? ": cut short or unreadable while in use\n" : ": No space left on device\n");
 	_exit(LAM_EXIT_TROUBLE);
 }
 

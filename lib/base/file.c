@@ -183,5 +183,5 @@ const char *lam_file_path_at(const void *address)
 	for (const lam_file *file = open_files; file; file = file->next)
 		if ((uintptr_t)address - (uintptr_t)file->data < file->size)
 			return file->path;
-	return "a mapped file";
+	return NULL;
 }

@@ -56,7 +56,7 @@ static inline bool lam_same_path(const char *a, const char *b)
 
 bool lam_file_is_open(const struct stat *which);
 
-/* Names the file that is mapped at an address. Safe in a signal handler. */
+/* Names the file that is mapped at an address, or returns NULL. Safe in a signal handler. */
 const char *lam_file_path_at(const void *address);
 
 /* Returns a descriptor for a file without a name under $TMPDIR, or -1. */

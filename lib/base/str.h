@@ -66,14 +66,13 @@ lam_str lam_str_cut(lam_str *s, const char *mark);
  * printf would take longer than all else. */
 static inline char *lam_put_decimal(char *out, uint64_t n)
 {
-	char digits[20], *first = digits + sizeof digits;
-	do
-		*--first = (char)('0' + n % 10);
-	while (n /= 10);
-	while (first < digits + sizeof digits)
-		*out++ = *first++;
-	*out = 0;
-	return out;
+	char *end = out + 1;
+	for (uint64_t rest = n; rest >= 10; rest /= 10)
+		end++;
+	*end = 0;
+	for (char *at = end; at > out; n /= 10)
+		*--at = (char)('0' + n % 10);
+	return end;
 }
 
 /* Prints a stranger's text so that it stays text: control characters and bytes that are not

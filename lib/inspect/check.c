@@ -104,8 +104,8 @@ static void report_scan(const lam_tensor *t, scan s, json_t *verdict)
 				       json_pack("{sIsIsI}", "row", (json_int_t)row, unit,
 						 (json_int_t)place, "count", (json_int_t)s.unfit));
 	} else if (t->count && !s.any_nonzero) {
-		if (lam_ends_with(t->name,
-				  "bias")) /* converters write these where there was none */
+		/* Converters write a bias of zeros where there was none. */
+		if (lam_ends_with(t->name, "bias"))
 			lam_verdict_note(verdict, "tensor %s is all zeros, as a bias may be",
 					 t->name);
 		else

@@ -38,9 +38,8 @@ static bool plan_weight(packing *p, const lam_node *node, const lam_weight *w, l
 	p->steps[t - p->source->tensors] = (lam_pack_step){ t, type, panels, w->transposed };
 	return type == t->type || t->type->kind == LAM_FLOAT ||
 	       lam_fail(err,
-			"%s: tensor %s is already quantized, to %s; start from the float weights, "
-			"or "
-			"pack without --quant",
+			"%s: tensor %s is already quantized, to %s; start from the float "
+			"weights, or pack without --quant",
 			p->source->path, t->name, t->type->name);
 }
 

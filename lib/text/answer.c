@@ -62,9 +62,8 @@ static bool is_stop_marker(const lam_answer *a, int32_t id)
 	return false;
 }
 
-void lam_answer_add(lam_answer *answer, int32_t id)
+void lam_answer_add(lam_answer *a, int32_t id)
 {
-	lam_answer *a = answer;
 	if ((a->stopped = is_stop_marker(a, id)))
 		return;
 	hold(a, id);
@@ -83,9 +82,8 @@ void lam_answer_add(lam_answer *answer, int32_t id)
 		memmove(a->held_text.data, text.data + used, a->held_text.size -= used);
 }
 
-bool lam_answer_print(lam_answer *answer, bool ended, lam_err *err)
+bool lam_answer_print(lam_answer *a, bool ended, lam_err *err)
 {
-	lam_answer *a = answer;
 	lam_ids_line line = { .ids = a->held, .count = ended ? a->held_count : a->settled };
 	for (size_t i = 0; i < line.count; i++)
 		lam_decode(&a->decoder, line.ids[i], &a->text);

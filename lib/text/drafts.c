@@ -91,18 +91,16 @@ static void index_up_to(lam_drafter *d, const int32_t *text, size_t count)
 	}
 }
 
-void lam_drafter_read(lam_drafter *drafter, const int32_t *text, size_t count, size_t unchanged)
+void lam_drafter_read(lam_drafter *d, const int32_t *text, size_t count, size_t unchanged)
 {
-	lam_drafter *d = drafter;
 	for (; d->count > unchanged; d->count--)
 		d->latest[d->places[d->count - 1].slot] = d->places[d->count - 1].earlier;
 	index_up_to(d, text, count);
 	d->source = d->match = 0;
 }
 
-void lam_drafter_learn(lam_drafter *drafter, const int32_t *text, size_t count)
+void lam_drafter_learn(lam_drafter *d, const int32_t *text, size_t count)
 {
-	lam_drafter *d = drafter;
 	if (d->source) {
 		int grade = grade_of(d->match);
 		bool right = text[d->source] == text[count - 1];
@@ -113,10 +111,9 @@ void lam_drafter_learn(lam_drafter *drafter, const int32_t *text, size_t count)
 	find_source(d, text, d->source ? d->source + 1 : 0);
 }
 
-size_t lam_drafter_guess(const lam_drafter *drafter, const lam_pass_cost *cost, int32_t *text,
+size_t lam_drafter_guess(const lam_drafter *d, const lam_pass_cost *cost, int32_t *text,
 			 size_t count, size_t room)
 {
-	const lam_drafter *d = drafter;
 	double all_right = 1, tokens = 1, best_rate = 1.12; /* a margin for what we do not know */
 	size_t best = 0;
 	for (size_t i = 0; d->source && i < LAM_MIN(room, LAM_MAX_DRAFTS); i++) {

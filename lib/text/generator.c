@@ -66,9 +66,8 @@ static bool feed(lam_generator *g, size_t at, lam_ids_line line, lam_err *err)
 	return lam_ids_write(g->how->feed, "--feed", &line, err);
 }
 
-bool lam_generator_ask(lam_generator *generator, const lam_ids_line *prompt, lam_err *err)
+bool lam_generator_ask(lam_generator *g, const lam_ids_line *prompt, lam_err *err)
 {
-	lam_generator *g = generator;
 	if (prompt->rewinds || prompt->drafts)
 		return lam_fail(err, "--prompts: a line is a whole prompt, with no @ or ?");
 	size_t shared = 0, most = LAM_MIN(g->computed, prompt->count - 1);
@@ -173,11 +172,8 @@ static bool feed_token(lam_generator *g, size_t context, const lam_outcome *o, l
 		    err);
 }
 
-bool lam_generator_answer(lam_generator *generator, lam_answer *answer, lam_outcome *outcome,
-			  lam_err *err)
+bool lam_generator_answer(lam_generator *g, lam_answer *answer, lam_outcome *o, lam_err *err)
 {
-	lam_generator *g = generator;
-	lam_outcome *o = outcome;
 	double began = lam_seconds();
 	for (*o = (lam_outcome){ 0 }; !o->stop; o->passes++) {
 		const lam_frame *frame;

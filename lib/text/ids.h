@@ -16,8 +16,7 @@ typedef struct {
 
 typedef struct lam_ids_reader lam_ids_reader;
 
-/* `name` is for messages. Ids from `vocabulary` up are errors. The descriptor stays the caller's.
- */
+/* `name` is for messages. Ids from `vocabulary` up are errors. It does not close `fd`. */
 lam_ids_reader *lam_ids_reader_open(int fd, const char *name, size_t vocabulary);
 void lam_ids_reader_close(lam_ids_reader *reader); /* takes NULL */
 

@@ -14,9 +14,8 @@ const lam_pass_cost lam_usual_pass_cost = {
 	.each_variance = 0.15 * 0.15,
 };
 
-double lam_pass_cost_of(const lam_pass_cost *cost, size_t drafts)
+double lam_pass_cost_of(const lam_pass_cost *c, size_t drafts)
 {
-	const lam_pass_cost *c = cost;
 	if (!c->plain_seconds)
 		return INFINITY; /* nothing could be learnt from such a pass */
 	double n = (double)drafts;

@@ -209,8 +209,7 @@ static int32_t draw_from_best(lam_sampler *s, double total, double chance)
 	return s->kept[count_to_reach(s, goal, rules->temperature) - 1].id;
 }
 
-/* A number in [0, 1): output `position` of the SplitMix64 sequence that a hash of the seed starts.
- */
+/* In [0, 1): output `position` of the SplitMix64 sequence that a hash of the seed starts. */
 static double uniform(uint64_t seed, size_t position)
 {
 	uint64_t x = seed;
@@ -223,9 +222,8 @@ static double uniform(uint64_t seed, size_t position)
 	return (double)(x >> 11) * 0x1p-53;
 }
 
-bool lam_sample(lam_sampler *sampler, const lam_draw *draw, int32_t *id, lam_err *err)
+bool lam_sample(lam_sampler *s, const lam_draw *draw, int32_t *id, lam_err *err)
 {
-	lam_sampler *s = sampler;
 	const lam_sampling *rules = &s->rules;
 	const float *logits = apply_penalties(s, draw);
 	bool greedy = rules->temperature == 0;

@@ -63,8 +63,7 @@ static size_t lower_bound(const lam_marker *sorted, lam_span range, size_t depth
 	return range.start;
 }
 
-/* A sorted list is a trie: each byte of the text narrows the range, and the shortest comes first.
- */
+/* A sorted list is a trie: each byte narrows the range, and the shortest comes first. */
 static const lam_marker *longest(const lam_marker *sorted, lam_span range, lam_str text)
 {
 	const lam_marker *found = NULL;

@@ -69,9 +69,8 @@ static pcre2_code *compile(lam_str source, lam_err *err)
 		pcre2_compile((PCRE2_SPTR)source.data, source.size,
 			      PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C,
 			      &error, &offset, NULL);
-	if (code)
-		pcre2_jit_compile(code,
-				  PCRE2_JIT_COMPLETE); /* without it, pcre2_match interprets */
+	if (code) /* where this fails, pcre2_match interprets */
+		pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
 	else
 		fail_with(error, err);
 	return code;

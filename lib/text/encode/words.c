@@ -9,8 +9,7 @@
 
 enum { KNOWN_WORDS = 1 << 15, BATCH = 32 };
 
-/* Most words of a text have come before. One fills a cache line, and a newer one takes its place.
- */
+/* Most words have come before. One fills a cache line, and a newer one takes its place. */
 typedef struct {
 	uint8_t size, count;
 	char text[30];

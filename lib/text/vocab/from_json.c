@@ -15,7 +15,7 @@ static bool add_token(lam_vocab *vocab, size_t id, const json_t *token, lam_err 
 	bool late = lam_vocab_switch(token, "normalized") && !control;
 	if (lam_vocab_switch(token, "single_word"))
 		return lam_fail(err, "added token %s: single_word is not supported", content);
-	/* Such a token goes through the normalizer too, which gives it a space. */
+	/* A late token goes through the normalizer too, which gives it a space. */
 	bool spaced = late && lam_vocab_has(vocab, LAM_RULE_ADD_SPACE) && is_unused(vocab, id);
 	char *spelling = lam_format("%s%s", spaced ? LAM_METASPACE : "", content);
 	bool ok = lam_vocab_put(vocab, id, lam_str_of(spelling), err);

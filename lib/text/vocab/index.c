@@ -13,8 +13,7 @@
  * cache. */
 enum { LINK_BITS = 24, LINK_MASK = (1 << LINK_BITS) - 1 };
 
-/* By chance a chain has ten tokens at most. A file that was made to collide gains only wrong ids.
- */
+/* By chance a chain has ten tokens at most. A file made to collide gains only wrong ids. */
 enum { LONGEST_CHAIN = 64 };
 
 static uint32_t *bucket_of(const lam_vocab *vocab, lam_str spelling, uint32_t *tag)

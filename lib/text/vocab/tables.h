@@ -129,7 +129,7 @@ static inline unsigned lam_byte_letter(unsigned byte)
 					    : byte;
 }
 
-/* The loaders. Their messages leave out the source's path. */
+/* The loaders. Only the second's messages name the source, since it reads several files. */
 bool lam_vocab_from_gguf(lam_vocab *vocab, lam_err *err);
 bool lam_vocab_from_json(lam_vocab *vocab, lam_str json, lam_err *err);
 bool lam_vocab_from_image(lam_vocab *vocab, lam_str image, lam_err *err);
