@@ -8,6 +8,8 @@ token-decode model <ids
 layer-run model.gguf -t 2 <ids
 layer-run model --layers 2: -t 1 <hidden
 layer-run model --layers 2: -t 1 --from dump --cache cache --cache-states
+layer-run model.gguf --backward --grad-weights -t 1 <ids
+layer-run moe.gguf --routes new-routes --dump new.tet -t 1 <ids
 cache-trim . --json
 token-sample model.gguf --seed 1 --stop x <logits
 logit-score logits logits --json
@@ -20,11 +22,14 @@ bench-verify --fingerprint --sha256 --json model.gguf output.weight
 gguf-inspect model.gguf --json
 gguf-inspect model.tet --check --against model
 bisect-diff dump dump.tet --json
+bisect-diff --model model.gguf dump --json
+gradcheck silu route --seeds 1 -t 1
 route-sim routes --slots 3 --json'
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	cp "$TINY/llama.gguf" model.gguf
+	cp "$TINY/olmoe.gguf" moe.gguf
 	cp -r "$TINY/llama" model
 	echo 40 41 42 >ids
 	echo '[{"role": "user", "content": "Hello"}]' >chat.json
