@@ -46,6 +46,9 @@ refuses_config() {
 	refuses_config "rope_theta is -1" llama.old '.rope_theta = -1'
 	refuses_config "rms_norm_eps is not a number" llama '.rms_norm_eps = nan'
 	refuses_config "rope_theta is not a number" llama '.rope_parameters.rope_theta = null'
+	refuses_config "mlp_only_layers has more than 998" qwen3moe '.mlp_only_layers = [range(999)]'
+	refuses_config "per_layer_config has more than 998" gemma4-dense \
+		'.per_layer_config = ([range(999) | {"\(.)": {}}] | add)'
 	refuses_config "layer_types is not text" gemma3 '.layer_types |= .[:3]'
 	refuses_config "no layer of its kind" gemma4-dense '.num_kv_shared_layers = 3'
 	refuses_config "keys that have another shape" gemma4-edge \

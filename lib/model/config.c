@@ -59,7 +59,7 @@ static void look_in_json(const lam_config *c, value *v)
 	v->number = json_is_number(item)    ? json_number_value(item)
 		    : json_is_boolean(item) ? (double)json_is_true(item)
 					    : NAN;
-	v->text = (lam_str){ json_string_value(item), json_string_length(item) };
+	v->text = lam_json_bytes(item);
 }
 
 static value look_up(lam_config *c, const char *gguf, const char *json)
@@ -150,6 +150,15 @@ lam_str lam_config_text(lam_config *c, const char *gguf, const char *json, const
 	return v.text.data ? v.text : lam_str_of(fallback);
 }
 
+json_t *lam_config_items(lam_config *c, const json_t *within, const char *key)
+{
+	json_t *items = json_object_get(within, key);
+	if (json_array_size(items) + json_object_size(items) <= LAM_MAX_LAYERS)
+		return items;
+	lam_config_fail(c, "%s has more than %d items", key, LAM_MAX_LAYERS);
+	return NULL;
+}
+
 void lam_config_refuse_unread(lam_config *c)
 {
 	for (size_t i = 0; i < LAM_COUNT(special); i++) {
@@ -179,7 +188,7 @@ bool lam_config_open(lam_config *c, lam_source *source, lam_arena *arena, lam_er
 		c->json = json_object_get(c->root, "text_config");
 		c->json = json_is_object(c->json) ? c->json : c->root;
 		json_t *type = json_object_get(c->root, "model_type");
-		name = (lam_str){ json_string_value(type), json_string_length(type) };
+		name = lam_json_bytes(type);
 	}
 	if (name.data)
 		c->architecture =

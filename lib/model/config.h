@@ -36,6 +36,9 @@ size_t lam_config_size(lam_config *c, const char *gguf, const char *json, double
 		       size_t most);
 lam_str lam_config_text(lam_config *c, const char *gguf, const char *json, const char *fallback);
 
+/* A list or an object of config.json, if it is short enough to go through for every layer. */
+json_t *lam_config_items(lam_config *c, const json_t *within, const char *key);
+
 /* Fails with a line that names the file. */
 LAM_PRINTF(2) void lam_config_fail(lam_config *c, const char *format, ...);
 

@@ -76,8 +76,8 @@ static void read_common(lam_config *c, lam_settings *s, size_t default_window)
 /* Before transformers 5, rope_theta and rope_scaling were for the full layers alone. */
 static json_t *rope_parameters(lam_config *c, const lam_settings *s)
 {
-	json_t *own = json_object_get(json_object_get(c->json, "rope_parameters"),
-				      s->window ? "sliding_attention" : "full_attention");
+	json_t *own = lam_config_items(c, json_object_get(c->json, "rope_parameters"),
+				       s->window ? "sliding_attention" : "full_attention");
 	double base = s->window ? lam_config_positive(c, NULL, "rope_local_base_freq", 1e4)
 				: lam_config_positive(c, NULL, "rope_theta", 1e6);
 	json_t *all = json_pack("{sf}", "rope_theta", base);
@@ -87,7 +87,7 @@ static json_t *rope_parameters(lam_config *c, const lam_settings *s)
 		json_object_update_new(all, json_pack("{sssf}", "rope_type", "proportional",
 						      "partial_rotary_factor", 0.25));
 	if (!s->window)
-		json_object_update(all, json_object_get(c->json, "rope_scaling"));
+		json_object_update(all, lam_config_items(c, c->json, "rope_scaling"));
 	return all;
 }
 
@@ -121,11 +121,11 @@ void lam_gemma3_read(lam_config *c, lam_settings *s)
 }
 
 /* The keys of per_layer_config are layers' numbers, padded with zeros to any length. */
-static json_t *own_config(const lam_config *c)
+static json_t *own_config(lam_config *c)
 {
 	const char *key;
-	json_t *own;
-	json_object_foreach (json_object_get(c->json, "per_layer_config"), key, own)
+	json_t *own, *all = lam_config_items(c, c->json, "per_layer_config");
+	json_object_foreach (all, key, own)
 		if (strtoull(key, NULL, 10) == c->layer)
 			return own;
 	return NULL;

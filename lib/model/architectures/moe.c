@@ -58,7 +58,7 @@ static void read_qwen3moe(lam_config *c, lam_settings *s)
 	s->renormalizes = lam_config_flag(c, NULL, "norm_topk_prob", !c->root);
 	size_t step = lam_config_size(c, NULL, "decoder_sparse_step", 1, LAM_MAX_LAYERS);
 	s->has_ffn = (c->layer + 1) % step ||
-		     is_listed(json_object_get(c->json, "mlp_only_layers"), c->layer);
+		     is_listed(lam_config_items(c, c->json, "mlp_only_layers"), c->layer);
 	s->has_experts = !s->has_ffn;
 	if (lam_config_flag(c, NULL, "use_sliding_window", false))
 		lam_read_window(c, s);
