@@ -79,6 +79,7 @@ lamina generate model.gguf Once -n 8 --json --no-cache"
 @test "a full disk gives one line, and leaves the old output as it was" {
 	[[ ${LAM_INSTRUMENTED-} != coverage ]] || skip "the counts would not fit either"
 	echo old | tee old.tet old.npy old.png >old.html
+	printf '[{"role": "system", "content": "%4096s"}]' a >long.json
 	before=$(ls -A -I 'separate-stderr-*')
 	refuses "File too large" cramped tet-pack model.gguf -o old.tet
 	refuses "File too large" cramped tet-pack dump -o old.tet
@@ -86,6 +87,8 @@ lamina generate model.gguf Once -n 8 --json --no-cache"
 	refuses "File too large" cramped tensor-dump model.gguf output.weight -o old.png
 	refuses "File too large" cramped bisect-diff dump dump.tet --html old.html
 	refuses "File too large" cramped layer-run model.gguf --dump dump.tet <ids
+	refuses "long.json: cannot be written" cramped lamina chat model.gguf --ctx 9999 -n 1 --no-cache -c long.json <<<a
+	same "$(jq length long.json)" 1
 	cmp dump.tet "$BATS_FILE_TMPDIR/dump.tet"
 	same "$(cat old.*)" $'old\nold\nold\nold'
 	same "$(ls -A -I 'separate-stderr-*')" "$before"

@@ -117,7 +117,7 @@ void lam_report_json(const lam_report *report, int layer, FILE *out)
 		"nan", sides(total.nans), "inf", sides(total.infinities), "notes", notes, "worst",
 		cells_json(report, -1), "layers", layers_json(report), "chain",
 		layer >= 0 ? cells_json(report, layer) : NULL);
-	json_dumpf(all, out, JSON_REAL_PRECISION(6));
+	json_dumpf(all, out, JSON_REAL_PRECISION(6) | lam_json_style(out));
 	fputc('\n', out);
 	json_decref(all);
 }

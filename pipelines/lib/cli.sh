@@ -62,6 +62,8 @@ for signal in HUP INT QUIT TERM; do
 	trap "end_by_signal $signal" $signal
 done
 
+trap '' XFSZ # as in the tools, a limit on a file's size is an error to report
+
 need_programs() {
 	local name
 	for name; do
