@@ -34,7 +34,7 @@ check() {
 }
 
 @test "Zarr 2 and 3 read as in zarr-python, and damage and bombs are refused" {
-	check zarrs read bare_fill damage
+	check zarrs read tall bare_fill damage
 }
 
 @test "HDF5 and NetCDF read as in h5py and netCDF4, and nothing leads outside the file" {

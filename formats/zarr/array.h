@@ -22,10 +22,15 @@ typedef struct {
 	size_t per_file[LAM_MAX_RANK]; /* chunks; 1 unless it is sharded */
 } lam_zarr_array;
 
+/* A source's `private`. */
+typedef struct {
+	lam_file *last;	 /* the file that was mapped last */
+	json_t *checked; /* its keys are the shards whose index has passed its checksum */
+} lam_zarr_store;
+
 /* Fills in the array and the tensor's type, rank and shape. The type stays NULL if the values are
  * no plain numbers. */
 bool lam_zarr_describe(const json_t *metadata, lam_zarr_array *array, lam_tensor *tensor,
 		       lam_arena *arena, lam_err *err);
 
-/* The source's `private` points to the file that was mapped last. */
 bool lam_zarr_fetch(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err);

@@ -3,8 +3,7 @@
 #include "formats/folder.h"
 #include "formats/zarr/array.h"
 
-/* A walk comes back to each chunk of a band many times. Small ones are cheaper kept than mapped. */
-enum { KEEP_UP_TO = 1 << 20 };
+enum { SMALL_CHUNK = 1 << 20, SHORT_ROW = 1 << 10 }; /* bytes */
 
 static char *path_of(const lam_zarr_array *a, int rank, const size_t *position)
 {
@@ -18,18 +17,21 @@ static char *path_of(const lam_zarr_array *a, int rank, const size_t *position)
 }
 
 /* A shard's index has an offset and a size for each chunk, both all ones if it is missing. */
-static bool find_in_shard(const lam_tensor *tensor, const lam_chunk *chunk, bool fresh,
-			  lam_str *bytes, lam_err *err)
+static bool find_in_shard(const lam_tensor *tensor, const lam_chunk *chunk, lam_str *bytes,
+			  lam_err *err)
 {
 	const lam_zarr_array *a = tensor->private;
+	lam_zarr_store *store = tensor->source->private;
 	size_t chunks = lam_volume(tensor->rank, a->per_file), within[LAM_MAX_RANK];
 	size_t size = 16 * chunks + (a->index_has_crc ? 4 : 0);
 	if (chunks > bytes->size / 16 || size > bytes->size)
 		return lam_fail(err, "its shard is cut short");
 	lam_str index = { bytes->data + (a->index_first ? 0 : bytes->size - size), size };
-	if (fresh && a->index_has_crc &&
-	    !lam_checksum_strip((lam_codec){ LAM_CRC32C }, &index, err))
-		return lam_fail_within(err, "its shard's index");
+	if (a->index_has_crc && !json_object_get(store->checked, store->last->path)) {
+		if (!lam_checksum_strip((lam_codec){ LAM_CRC32C }, &index, err))
+			return lam_fail_within(err, "its shard's index");
+		json_object_set_new_nocheck(store->checked, store->last->path, json_true());
+	}
 
 	for (int d = 0; d < tensor->rank; d++)
 		within[d] = chunk->position[d] % a->per_file[d];
@@ -43,10 +45,20 @@ static bool find_in_shard(const lam_tensor *tensor, const lam_chunk *chunk, bool
 	return !bytes->data || !shard.overrun || lam_fail(err, "lies outside its shard");
 }
 
+/* A walk comes back to each chunk of a band, perhaps for every row. Where it would take little each
+ * time, a copy is cheaper than mapping the file again. */
+static bool is_worth_keeping(const lam_tensor *tensor, const lam_chunk *chunk)
+{
+	const lam_grid *grid = tensor->private;
+	return chunk->size <= SMALL_CHUNK ||
+	       (lam_grid_band(tensor, grid->chunk) > 1 &&
+		grid->chunk[tensor->rank - 1] * tensor->type->bytes < SHORT_ROW);
+}
+
 bool lam_zarr_fetch(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
 {
 	const lam_zarr_array *a = tensor->private;
-	lam_file **last = tensor->source->private;
+	lam_file **last = &((lam_zarr_store *)tensor->source->private)->last;
 	if (a->unreadable)
 		return lam_fail(err, "%s", a->unreadable);
 
@@ -60,10 +72,10 @@ bool lam_zarr_fetch(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
 		return ok;
 
 	lam_str stored = lam_file_bytes(*last);
-	if (a->sharded && !find_in_shard(tensor, chunk, fresh, &stored, err))
+	if (a->sharded && !find_in_shard(tensor, chunk, &stored, err))
 		return false;
 	if (!stored.data)
 		return true;
 	return lam_chunk_decode(tensor, chunk, &a->codecs, stored, err) &&
-	       (chunk->size > KEEP_UP_TO || lam_chunk_keep(tensor, chunk, err));
+	       (!is_worth_keeping(tensor, chunk) || lam_chunk_keep(tensor, chunk, err));
 }

@@ -101,13 +101,16 @@ static bool add_node(lam_source *source, const char *folder, int depth, lam_err 
 static bool open_store(lam_source *source, const lam_file *file, lam_err *err)
 {
 	(void)file;
-	source->private = lam_arena_alloc(&source->arena, 1, sizeof(void *));
+	lam_zarr_store *store = source->private = lam_arena_alloc(&source->arena, 1, sizeof *store);
+	store->checked = json_object();
 	return add_node(source, source->path, 0, err);
 }
 
 static void close_store(lam_source *source)
 {
-	lam_file_close(*(lam_file **)source->private);
+	lam_zarr_store *store = source->private;
+	lam_file_close(store->last);
+	json_decref(store->checked);
 }
 
 const lam_format_row lam_zarr_format = { "zarr", recognizes, open_store, lam_grid_read,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import warnings
 import zlib
@@ -55,6 +56,20 @@ def read():
         want = arrays["a group/raw"]
         holds(f"v{version}/a group/raw/", {"raw": want})
         same(load(f"v{version}", "a group/raw", "-s", "::-2,3:,4"), want[::-2, 3:, 4], version)
+
+
+def tall():
+    """A walk comes back to these files for every row. It may not take them up afresh each time."""
+    values = random("u1", 2**20 + 1, 2)
+    zarr.create_array("tall", data=values, chunks=(len(values), 1), compressors=None)
+    zarr.create_array("tall shards", shape=(20000, 2), dtype="u1", chunks=(1, 1), shards=(20000, 1))
+    index = np.full((20000, 2), -1, "<i8").tobytes()
+    for column in "01":
+        Path("tall shards/c/0").mkdir(parents=True, exist_ok=True)
+        Path("tall shards/c/0", column).write_bytes(numcodecs.CRC32C(location="end").encode(index))
+    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_CPU, (20, 20))}
+    same(load("tall", "-s", "::-1", **limit), values[::-1], "tall")
+    same(load("tall shards", **limit), np.zeros((20000, 2), "u1"), "tall shards")
 
 
 def store(chunk=None, **changes):
