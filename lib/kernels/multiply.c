@@ -41,6 +41,7 @@ typedef struct {
 	size_t slices, blocks; /* the parts that each task's tokens are cut into, in either phase */
 } plan;
 
+/* See lam_turned_pitch. */
 static void turn(const operand *o, uint8_t *shared)
 {
 	size_t spans = o->matrix->cols / LAM_SPAN, pitch = lam_turned_pitch(o->matrix->cols);

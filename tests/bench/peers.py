@@ -32,14 +32,15 @@ def has_vector_code(program):
 
 
 class Peer:
-    """Tries each likely set of flags once, and keeps the fastest. One that is far slower than
-    `rival`, in seconds, is not run again."""
+    """Tries each likely set of flags once, and keeps the fastest. Where that is far slower
+    than `rival`, in seconds, it is not run again; but short decode varies too much to tell."""
 
     def __init__(self, program, work, rival):
         if not has_vector_code(program):
             raise SystemExit(f"bench: {program} has no vector code, so it is no baseline")
         self.program, self.work, self.peak = program, work, None
         self.seconds, self.flags = math.inf, None
+        rival = rival if work.prompt > 1 else math.inf
         for flags in (
             (["-rtr", "1"], ["-rtr", "0"]) if is_ik(program) else (["-fa", "1"], ["-fa", "0"])
         ):

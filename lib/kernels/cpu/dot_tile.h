@@ -20,9 +20,8 @@ INLINE void dot_folded_run(dot_tile *tile, int tokens, const weight_run *w, acti
 	UNROLLED (int i = 0; i < RUN_WORDS; i++)
 		UNROLLED (int t = 0; t < tokens; t++)
 			UNROLLED (int v = 0; v < STRIP_VECS; v++)
-				tile->dots[t][v] =
-					vi_dot_bytes(tile->dots[t][v], w[v].codes[i],
-						     X_WORD(x, t, codes, r * RUN_WORDS + i), 6);
+				tile->dots[t][v] = vi_dot_bytes(tile->dots[t][v], w[v].codes[i],
+								X_CODES(x, t, r, i), 6);
 }
 
 /* Crossing, which is Winograd's inner product, suits a CPU that adds beside its multipliers:
@@ -56,14 +55,12 @@ INLINE void dot_crossed_run(lam_type_id type, dot_tile *tile, int tokens, const 
 		UNROLLED (int t = 0; t < tokens; t++)
 			UNROLLED (int v = 0; v < STRIP_VECS; v++) {
 				int i = order[step];
-				vu left = w[v].codes[i],
-				   right = X_WORD(x, t, codes, r * RUN_WORDS + i);
+				vu left = w[v].codes[i], right = X_CODES(x, t, r, i);
 				if (step == 0)
 					dots[t][v] =
 						(vi)X_WORD(x, t, crossed_starts, r) - w[v].crossing;
 				if (i < CROSSED) {
-					left = add_bytes(
-						left, X_WORD(x, t, codes, r * RUN_WORDS + i + 1));
+					left = add_bytes(left, X_CODES(x, t, r, i + 1));
 					right = add_bytes(right, w[v].codes[i + 1]);
 				}
 				dots[t][v] = vi_dot_bytes(dots[t][v], left, right, 8);

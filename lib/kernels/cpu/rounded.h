@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "base/half.h"
+#include "base/mem.h"
 #include "kernels/cpu/functions.h"
 
 /* For a vector: bounds on its largest element, and on a norm. */

@@ -51,9 +51,10 @@ INLINE vu load_word(activations x, const void *place)
 /* Word i of a field. */
 #define X_PLACE(x, token, field, i) word_place(x, token, offsetof(token_span, field) + 4 * (i))
 #define X_WORD(x, token, field, i) load_word(x, X_PLACE(x, token, field, i))
+#define X_CODES(x, token, run, i) X_WORD(x, token, codes, RUN_WORDS *(run) + (i))
 
-/* The size of the largest of `count` floats, with those of the other sign left out if `sign` is in
- * `mask`. Comparing bits makes a NaN the largest, so that it reaches the result. */
+/* The largest of `count` floats, or 0, once their bits are flipped by `sign` and masked. Comparing
+ * bits makes a NaN the largest, so that it reaches the result. */
 INLINE float largest_of(const float *x, int count, int32_t mask, int32_t sign)
 {
 	vi sizes = { 0 };
