@@ -171,3 +171,8 @@ first() {
 	contains "$output" "not exercised: the window, which takes more than 37 tokens"
 	contains "$output" "not exercised: a decode step"
 }
+
+@test "an engine that crashes is trouble and no verdict, and its last words stay text" {
+	printf 'raise ValueError("broken\\033[2J")\n' >torch.py
+	PYTHONPATH=$PWD refuses "broken?[2J" lamina bisect "$TINY/llama" --engine transformers
+}

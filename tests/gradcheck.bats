@@ -77,7 +77,9 @@ numpy() {
 }
 
 @test "--exec passes a right C op, and finds a term missing in a wrong one" {
-	run -0 gradcheck --exec './my silu' b.npy
+	cp b.npy $'b\e.npy'
+	run -0 gradcheck --exec './my silu' $'b\e.npy'
+	contains "$output" 'input 1 (b\x1b.npy)'
 	run -1 gradcheck --exec "'./my silu' wrong" b.npy
 	contains "$output" "pattern: missing term"
 }
