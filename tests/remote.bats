@@ -14,19 +14,11 @@ setup_file() {
 }
 
 @test "far stages give the same answer, whatever the model's path holds" {
-	flags=(Once --seed 3 -n 40 --ignore-eos --json)
-	want=$(generate "${flags[@]}")
-	same "$(generate "${flags[@]}" --stage far:1:3)" "$want"
-	same "$(generate "${flags[@]}" --stage far::2 --stage "far:2:=$TINY/llama.gguf")" "$want"
-	leaves_nothing
+	far_stages_agree
 }
 
 @test "a far stage that is killed in mid-answer is named" {
-	start_endless --stage far:1:3
-	kill -KILL "$(pgrep -f "^layer-run .*1:3 -- $PWD/")"
-	ends_with 2
-	same "$(<err)" "lamina generate: layer-run on far was killed by SIGKILL"
-	leaves_nothing
+	killed_far_stage_is_named
 }
 
 @test "a far stage that cannot start says why" {

@@ -36,3 +36,21 @@ ends_with() {
 leaves_nothing() {
 	same "$(pgrep -af -- "$PWD/")$(find . -type p -o -path './tmp/*')" ""
 }
+
+# These two take the host `far`, however LAM_SSH reaches it.
+far_stages_agree() {
+	local flags want
+	flags=(Once --seed 3 -n 40 --ignore-eos --json)
+	want=$(generate "${flags[@]}")
+	same "$(generate "${flags[@]}" --stage far:1:3)" "$want"
+	same "$(generate "${flags[@]}" --stage far::2 --stage "far:2:=$TINY/llama.gguf")" "$want"
+	leaves_nothing
+}
+
+killed_far_stage_is_named() {
+	start_endless --stage far:1:3
+	kill -KILL "$(pgrep -f "^layer-run .*1:3 -- $PWD/")"
+	ends_with 2
+	same "$(<err)" "lamina generate: layer-run on far was killed by SIGKILL"
+	leaves_nothing
+}

@@ -40,11 +40,7 @@ teardown_file() {
 }
 
 @test "stages over ssh give the same answer, whatever the model's path holds" {
-	flags=(Once --seed 3 -n 40 --ignore-eos --json)
-	want=$(generate "${flags[@]}")
-	same "$(generate "${flags[@]}" --stage far:1:3)" "$want"
-	same "$(generate "${flags[@]}" --stage far::2 --stage "far:2:=$TINY/llama.gguf")" "$want"
-	leaves_nothing
+	far_stages_agree
 }
 
 @test "GNU parallel spreads prompts over hosts" {
@@ -54,11 +50,7 @@ teardown_file() {
 }
 
 @test "a far stage that is killed in mid-answer is named" {
-	start_endless --stage far:1:3
-	kill -KILL "$(pgrep -f "^layer-run .*1:3 -- $PWD/")"
-	ends_with 2
-	same "$(<err)" "lamina generate: layer-run on far was killed by SIGKILL"
-	leaves_nothing
+	killed_far_stage_is_named
 }
 
 @test "Ctrl-C ends a far stage too" {
