@@ -42,7 +42,7 @@ INLINE bool has_nibbles(lam_type_id type)
 /* The short cuts of dot_tile.h. Most take a product of unsigned and signed bytes. */
 INLINE bool can_fold(lam_type_id type)
 {
-	return type == LAM_Q2_K || (type == LAM_Q3_K && BYTE_BIAS);
+	return type == LAM_Q2_K || (type == LAM_Q3_K && BYTE_BIAS != 0);
 }
 
 /* The code for 0 in weights that were unpacked for many tokens. Q3_K's scales go up to 31. */
@@ -53,5 +53,5 @@ INLINE int unpacked_zero(lam_type_id type)
 
 INLINE bool can_cross(lam_type_id type)
 {
-	return has_nibbles(type) && BYTE_BIAS;
+	return has_nibbles(type) && BYTE_BIAS != 0;
 }
