@@ -205,16 +205,28 @@ static bool run_phase(const lam_stage *s, const lam_phase *phase, work *w, lam_e
 	return true;
 }
 
+/* The head counts as part of the last layer. */
+static size_t first_phase(const lam_stage *s, int layer)
+{
+	size_t low = 0;
+	for (size_t high = s->plan.phase_count; low < high;) {
+		size_t middle = (low + high) / 2;
+		const lam_node *node = &s->model->nodes[s->plan.phases[middle].first];
+		if (LAM_MIN(node->layer, s->model->layers - 1) < layer)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 bool lam_stage_run_layers(lam_stage *s, const lam_step *step, int first, int end, lam_err *err)
 {
 	_Atomic(const lam_node *) bad = NULL;
 	work w = { step, .bad = &bad };
-	for (size_t i = 0; i < s->plan.phase_count; i++) {
-		const lam_phase *phase = &s->plan.phases[i];
-		int layer = LAM_MIN(s->model->nodes[phase->first].layer, s->model->layers - 1);
-		if (layer >= first && layer < end && !run_phase(s, phase, &w, err))
+	for (size_t i = first_phase(s, first), after = first_phase(s, end); i < after; i++)
+		if (!run_phase(s, &s->plan.phases[i], &w, err))
 			return false;
-	}
 
 	const lam_node *logits = &s->model->nodes[s->model->count - 1], *node = bad;
 	if (node)
