@@ -118,6 +118,8 @@ INLINE vf codes_times_one(lam_type_id type, span s, int v, size_t cols, activati
 {
 	reader in;
 	dot_tile tile;
+	/* Or gcc finds what the layouts have in common, does it all first, and spills it. */
+	__asm__ volatile("" : "+r"(x.at), "+r"(ahead->at));
 	start_reading(&in, s, v, 0);
 	sub_scales sub = unpack_sub_scales(type, &in);
 	dot_begin(&tile, 1, 1);
