@@ -82,9 +82,6 @@ static void add_chunk(void *context, size_t chunk, int thread)
 	const mixing *m = context;
 	const lam_call *c = m->call;
 	size_t width = m->node->width, experts = m->node->settings->experts;
-	size_t own = LAM_MIN(c->tokens - chunk * ADDED_TOKENS, (size_t)ADDED_TOKENS);
-	if (m->starts[m->first] == 0)
-		memset(c->out + chunk * ADDED_TOKENS * width, 0, own * width * sizeof *c->out);
 	for (uint32_t e = m->first; e < m->end; e++)
 		for (size_t row = m->starts[e]; row < m->starts[e + 1]; row++) {
 			size_t t = m->tokens[row];
@@ -147,6 +144,7 @@ static bool mix(const lam_node *node, const lam_call *c, lam_err *err)
 {
 	mixing m = { node, c };
 	group_tokens(&m);
+	memset(c->out, 0, c->tokens * node->width * sizeof *c->out);
 	return c->store ? run_from_store(&m, c->store, err)
 			: run_waves(&m, m.experts, m.count, err);
 }
