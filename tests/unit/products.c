@@ -37,10 +37,20 @@ static uint8_t *random_weights(const lam_type *type, size_t count, float *decode
 	return data;
 }
 
+#ifdef __x86_64__
+static bool is_usable(const char *name)
+{
+	const lam_kernels *k = lam_all_kernels;
+	while (strcmp(k->name, name) != 0)
+		k++;
+	return k->usable();
+}
+#endif
+
 static bool can_run(const lam_kernels *k)
 {
 #ifdef __x86_64__
-	if (strcmp(k->name, "amx") == 0 && !k->usable() && k[1].usable()) {
+	if (strcmp(k->name, "amx") == 0 && !k->usable() && is_usable("avx512")) {
 		model_amx();
 		return true;
 	}
