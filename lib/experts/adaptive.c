@@ -54,13 +54,18 @@ static void resize(lam_policy *p)
 static uint32_t evict(lam_policy *p)
 {
 	state *s = p->state;
+	lam_policy *leader = s->rivals[s->leader];
+	while (leader->evictions) /* which spares a search of all the slots */
+		if (lam_policy_idle(p, leader->evicted[--leader->evictions]))
+			return leader->evicted[leader->evictions];
+
 	uint32_t victim = LAM_NONE;
 	for (uint32_t looked = 0; looked < p->filled; looked++) {
 		s->hand = s->hand + 1 < p->filled ? s->hand + 1 : 0;
 		if (p->is_pinned[p->key_in[s->hand]])
 			continue;
 		victim = p->key_in[s->hand];
-		if (!lam_policy_holds(s->rivals[s->leader], victim))
+		if (!lam_policy_holds(leader, victim))
 			break;
 	}
 	return victim;

@@ -10,7 +10,7 @@
  * is the one whose next use is expected last, as in Belady's rule. */
 #include <float.h>
 
-#include "experts/policy.h"
+#include "experts/ranking.h"
 
 enum { MEMORIES = 7 };
 
@@ -95,28 +95,21 @@ static void observe(lam_policy *p, uint32_t layer, const uint32_t *experts, size
 		fit(h, experts, count);
 	remember(h, p->experts, experts, count);
 
-	double weights[MEMORIES], *worth = lam_policy_worth(p, layer);
+	/* In tokens, from the start of the one in which the layer next has its turn. */
+	double weights[MEMORIES], *due = lam_ranking_times(p, layer);
 	weigh(h, weights);
-	for (uint32_t e = 0; e < p->experts; e++)
-		worth[e] = LAM_MIN((double)count * chance(h, weights, e), 1);
+	for (uint32_t e = 0; e < p->experts; e++) {
+		double chosen = LAM_MIN((double)count * chance(h, weights, e), 1);
+		due[e] = (double)layer / p->layers + (1 - chosen) / LAM_MAX(chosen, FLT_MIN);
+	}
 }
 
 static uint32_t evict(lam_policy *p)
 {
 	const state *s = p->state;
-	uint32_t victim = LAM_NONE;
-	double latest = 0, chosen;
-	for (uint32_t wait = 1; wait <= p->layers; wait++) {
-		uint32_t key = lam_policy_weakest(p, (s->now + wait) % p->layers, &chosen);
-		if (key == LAM_NONE)
-			continue;
-		double tokens = (double)wait / p->layers + (1 - chosen) / LAM_MAX(chosen, FLT_MIN);
-		if (tokens > latest) {
-			latest = tokens;
-			victim = key;
-		}
-	}
-	return victim;
+	lam_candidate ahead = lam_ranking_latest(p, s->now + 1, p->layers);
+	lam_candidate behind = lam_ranking_latest(p, 0, s->now + 1); /* in the next token */
+	return behind.due + 1 > ahead.due ? behind.key : ahead.key;
 }
 
 const lam_rule lam_forecast = { "forecast", start, evict, .observe = observe };

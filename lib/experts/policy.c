@@ -3,14 +3,9 @@
 #include <assert.h>
 #include <string.h>
 
-const lam_rule *const lam_rules[LAM_POLICIES] = { &lam_lru, &lam_wtinylfu, &lam_adaptive };
+#include "experts/ranking.h"
 
-/* One layer. Few layers change between two evictions, so each remembers its weakest. */
-struct lam_ranking {
-	double *worth;
-	uint32_t weakest;
-	bool stale;
-};
+const lam_rule *const lam_rules[LAM_POLICIES] = { &lam_lru, &lam_wtinylfu, &lam_adaptive };
 
 lam_policy *lam_policy_start(lam_arena *arena, const lam_rule *rule, size_t layers, size_t experts,
 			     size_t slots)
@@ -23,10 +18,8 @@ lam_policy *lam_policy_start(lam_arena *arena, const lam_rule *rule, size_t laye
 	p->slot_of = lam_arena_alloc(arena, keys, sizeof *p->slot_of);
 	memset(p->slot_of, 0xff, keys * sizeof *p->slot_of);
 	p->is_pinned = lam_arena_alloc(arena, keys, sizeof *p->is_pinned);
-	p->ranking = lam_arena_alloc(arena, layers, sizeof *p->ranking);
-	double *worth = lam_arena_alloc(arena, keys, sizeof *worth);
-	for (size_t layer = 0; layer < layers; layer++)
-		p->ranking[layer] = (struct lam_ranking){ worth + layer * experts, LAM_NONE };
+	p->evicted = lam_arena_alloc(arena, experts, sizeof *p->evicted);
+	p->ranking = lam_ranking_start(p);
 	p->state = rule->start(p);
 	return p;
 }
@@ -42,7 +35,7 @@ static uint32_t vacate(lam_policy *p)
 	uint32_t victim = p->rule->evict(p), slot = p->slot_of[victim];
 	assert(lam_policy_idle(p, victim));
 	p->slot_of[victim] = LAM_NONE;
-	p->ranking[victim / p->experts].stale = true;
+	lam_ranking_touch(p, victim / p->experts);
 	return slot;
 }
 
@@ -64,12 +57,15 @@ static void pin(lam_policy *p, uint32_t key)
 {
 	assert(!p->is_pinned[key] && p->pinned < p->slots);
 	if (!lam_policy_holds(p, key)) {
-		p->slot_of[key] = p->filled < p->slots ? p->filled++ : vacate(p);
-		p->key_in[p->slot_of[key]] = key;
+		bool full = p->filled == p->slots;
+		uint32_t slot = p->slot_of[key] = full ? vacate(p) : p->filled++;
+		if (full)
+			p->evicted[p->evictions++] = p->key_in[slot];
+		p->key_in[slot] = key;
 	}
 	p->is_pinned[key] = true;
 	p->pinned++;
-	p->ranking[key / p->experts].stale = true;
+	lam_ranking_touch(p, key / p->experts);
 	if (p->rule->touch)
 		p->rule->touch(p, key);
 }
@@ -78,6 +74,7 @@ size_t lam_policy_pin(lam_policy *p, uint32_t layer, const uint32_t *experts, si
 {
 	if (p->rule->expect)
 		p->rule->expect(p, layer, experts, count);
+	p->evictions = 0;
 	uint32_t first = layer * p->experts, before = p->pinned;
 	for (size_t i = 0; i < count; i++)
 		if (lam_policy_holds(p, first + experts[i]))
@@ -94,29 +91,5 @@ void lam_policy_unpin(lam_policy *p, uint32_t layer, const uint32_t *experts, si
 	for (size_t i = 0; i < count; i++)
 		p->is_pinned[layer * p->experts + experts[i]] = false;
 	p->pinned -= (uint32_t)count;
-	p->ranking[layer].stale = true;
-}
-
-double *lam_policy_worth(lam_policy *p, uint32_t layer)
-{
-	p->ranking[layer].stale = true;
-	return p->ranking[layer].worth;
-}
-
-uint32_t lam_policy_weakest(lam_policy *p, uint32_t layer, double *worth)
-{
-	struct lam_ranking *r = &p->ranking[layer];
-	uint32_t first = layer * p->experts;
-	if (r->stale) {
-		r->stale = false;
-		r->weakest = LAM_NONE;
-		for (uint32_t e = 0; e < p->experts; e++)
-			if (lam_policy_idle(p, first + e) &&
-			    (r->weakest == LAM_NONE || r->worth[e] < r->worth[r->weakest]))
-				r->weakest = e;
-	}
-	if (r->weakest == LAM_NONE)
-		return LAM_NONE;
-	*worth = r->worth[r->weakest];
-	return first + r->weakest;
+	lam_ranking_touch(p, layer);
 }

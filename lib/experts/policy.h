@@ -37,11 +37,12 @@ struct lam_policy {
 	lam_arena *arena;
 	const lam_rule *rule;
 	uint32_t layers, experts, slots;
-	uint32_t filled, pinned;     /* slots */
-	uint32_t *key_in;	     /* by slot */
-	uint32_t *slot_of;	     /* by key */
-	bool *is_pinned;	     /* by key */
-	struct lam_ranking *ranking; /* for the rules that use lam_policy_worth */
+	uint32_t filled, pinned;      /* slots */
+	uint32_t *key_in;	      /* by slot */
+	uint32_t *slot_of;	      /* by key */
+	bool *is_pinned;	      /* by key */
+	uint32_t *evicted, evictions; /* the keys that gave way in the last lam_policy_pin */
+	struct lam_ranking *ranking;  /* ranking.h */
 	void *state;
 };
 
@@ -75,8 +76,3 @@ void lam_policy_observe(lam_policy *policy, uint32_t layer, const uint32_t *expe
  * have a slot, whose number it returns, and then the others in order, which each get one. */
 size_t lam_policy_pin(lam_policy *policy, uint32_t layer, const uint32_t *experts, size_t count);
 void lam_policy_unpin(lam_policy *policy, uint32_t layer, const uint32_t *experts, size_t count);
-
-/* For rules that put a number on each expert. The first returns a layer's numbers, to be changed.
- * The second returns the key of the layer's idle expert that is worth least, or LAM_NONE. */
-double *lam_policy_worth(lam_policy *policy, uint32_t layer);
-uint32_t lam_policy_weakest(lam_policy *policy, uint32_t layer, double *worth);

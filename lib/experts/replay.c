@@ -1,6 +1,5 @@
 /* replay.c: a trace through a policy; and Belady's rule, which needs the trace to see ahead. */
-#include <float.h>
-
+#include "experts/ranking.h"
 #include "experts/trace.h"
 
 /* Belady: the expert that is needed last gives way. */
@@ -32,23 +31,14 @@ static void look_ahead(lam_policy *p, const lam_routing *t)
 static void observe_belady(lam_policy *p, uint32_t layer, const uint32_t *experts, size_t count)
 {
 	foresight *f = p->state;
-	double *worth = lam_policy_worth(p, layer);
+	double *due = lam_ranking_times(p, layer);
 	for (size_t i = 0; i < count; i++)
-		worth[experts[i]] = -(double)f->next_visit[f->seen++];
+		due[experts[i]] = (double)f->next_visit[f->seen++];
 }
 
 static uint32_t evict_belady(lam_policy *p)
 {
-	uint32_t victim = LAM_NONE;
-	double least = DBL_MAX, worth;
-	for (uint32_t layer = 0; layer < p->layers; layer++) {
-		uint32_t key = lam_policy_weakest(p, layer, &worth);
-		if (key != LAM_NONE && worth < least) {
-			least = worth;
-			victim = key;
-		}
-	}
-	return victim;
+	return lam_ranking_latest(p, 0, p->layers).key;
 }
 
 static const lam_rule belady = { "optimal", start_belady, evict_belady, .observe = observe_belady };

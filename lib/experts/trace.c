@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "base/utf8.h"
 #include "formats/json.h"
 #include "formats/mistakes.h"
 
@@ -100,10 +101,16 @@ static bool parse(lam_str text, lam_routing *t, lam_err *err)
 	return t->count || lam_fail(err, "holds no routes");
 }
 
+static bool starts_as_json(const lam_file *file)
+{
+	lam_str text = lam_str_trim_start(lam_str_without_bom(lam_file_bytes(file)));
+	return !text.size || *text.data == '{';
+}
+
 bool lam_routing_read(const char *path, lam_routing *t, lam_err *err)
 {
 	*t = (lam_routing){ 0 };
-	lam_file *file = lam_file_open(path, err);
+	lam_file *file = lam_file_open_warily(path, LAM_MAX_TRACE_TOKEN, starts_as_json, err);
 	if (!file)
 		return false;
 	bool ok = parse(lam_file_bytes(file), t, err);
