@@ -4,9 +4,15 @@
 #include "cache/entry.h"
 #include "model/stage.h"
 
+/* The nodes before a boundary whose results are read behind it. */
+typedef struct {
+	size_t *nodes, count;
+} lam_crossing;
+
 typedef struct {
 	int first, end;		     /* layers */
 	size_t first_node, end_node; /* never the head's */
+	lam_crossing in, out;	     /* at those two */
 
 	lam_digest name;	 /* stands for its own weights and settings (naming.h) */
 	lam_digest weights;	 /* the names of the stage's spans, up to this one */
@@ -19,6 +25,7 @@ typedef struct {
 	lam_stage *stage;
 	lam_span *items;
 	size_t count;
+	lam_arena arena;
 	bool *kept;	 /* for each node, whether it is one of those */
 	lam_pages *rows; /* for each node; the stage's inputs are kept for one step only */
 	uint64_t hashed; /* bytes of weights */
