@@ -2,7 +2,7 @@
  * Where several layers send one label, each name ends in its layer: k.13, k.14. */
 #include <unistd.h>
 
-#include "formats/source.h"
+#include "formats/json.h"
 #include "formats/stream.h"
 
 enum { MAX_NAMES = 4096 };
@@ -12,31 +12,36 @@ typedef struct {
 	const uint8_t *values;
 } piece;
 
-typedef struct series {
+typedef struct {
 	const char *label;
 	int layer;
 	size_t width, count, capacity;
 	piece *pieces;
-	struct series *next;
 } series;
+
+typedef struct {
+	size_t count;
+	series all[MAX_NAMES]; /* in the order in which they began */
+	json_t *layers_of;     /* each label's layers, and for each of those its series' index */
+} catalog;
 
 static series *series_of(lam_source *source, const lam_frame *frame)
 {
-	series *s = source->private, *last = NULL;
-	size_t names = 0;
-	for (; s; last = s, s = s->next, names++)
-		if (s->layer == frame->layer && strcmp(s->label, frame->tensor) == 0)
-			return s;
-	if (names == MAX_NAMES)
+	catalog *c = source->private;
+	json_t *layers = json_object_get(c->layers_of, frame->tensor);
+	if (!layers)
+		json_object_set_new_nocheck(c->layers_of, frame->tensor, layers = json_object());
+	char layer[24];
+	lam_put_decimal(layer, (uint64_t)frame->layer);
+	const json_t *index = json_object_get(layers, layer);
+	if (index)
+		return &c->all[json_integer_value(index)];
+	if (c->count == MAX_NAMES)
 		return NULL;
-	s = lam_arena_alloc(&source->arena, 1, sizeof *s);
-	*s = (series){ lam_arena_format(&source->arena, "%s", frame->tensor), frame->layer,
-		       frame->width };
-	if (last)
-		last->next = s;
-	else
-		source->private = s;
-	return s;
+	json_object_set_new(layers, layer, json_integer((json_int_t)c->count));
+	c->all[c->count] = (series){ lam_arena_format(&source->arena, "%s", frame->tensor),
+				     frame->layer, frame->width };
+	return &c->all[c->count++];
 }
 
 static size_t values_before(const series *s, size_t index)
@@ -73,10 +78,10 @@ static bool gather(lam_source *source, const lam_file *file, lam_stream_reader *
 
 static const char *name_of(lam_source *source, const series *s)
 {
-	for (const series *other = source->private; other; other = other->next)
-		if (other != s && strcmp(other->label, s->label) == 0)
-			return lam_arena_format(&source->arena, "%s.%d", s->label, s->layer);
-	return s->label;
+	const catalog *c = source->private;
+	return json_object_size(json_object_get(c->layers_of, s->label)) == 1
+		       ? s->label
+		       : lam_arena_format(&source->arena, "%s.%d", s->label, s->layer);
 }
 
 static bool recognizes(const char *path, const lam_file *file)
@@ -87,11 +92,13 @@ static bool recognizes(const char *path, const lam_file *file)
 
 static bool open_stream(lam_source *source, const lam_file *file, lam_err *err)
 {
+	catalog *c = source->private = lam_arena_alloc(&source->arena, 1, sizeof *c);
+	c->layers_of = json_object();
 	lseek(file->fd, 0, SEEK_SET);
 	lam_stream_reader *reader = lam_stream_reader_open(file->fd, source->path);
 	bool ok = gather(source, file, reader, err);
 	lam_stream_reader_close(reader);
-	for (series *s = source->private; ok && s; s = s->next) {
+	for (series *s = c->all; ok && s < c->all + c->count; s++) {
 		lam_tensor tensor = { name_of(source, s),
 				      &lam_types[LAM_F32],
 				      2,
@@ -127,8 +134,10 @@ static bool read_frames(const lam_tensor *tensor, size_t first, size_t count, vo
 
 static void close_stream(lam_source *source)
 {
-	for (const series *s = source->private; s; s = s->next)
-		free(s->pieces);
+	catalog *c = source->private;
+	for (size_t i = 0; i < c->count; i++)
+		free(c->all[i].pieces);
+	json_decref(c->layers_of);
 }
 
 const lam_format_row lam_stream_format = { "stream", recognizes, open_stream, read_frames,
