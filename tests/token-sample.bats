@@ -50,6 +50,7 @@ loop() {
 	same "$(sample repeats --temp 0 --repeat-penalty 1.4)" "20 5" # 3 / 1.4 > 2, -2.8 > -3
 	same "$(sample repeats --temp 0 --repeat-penalty 1.6)" "21 6"
 	same "$(sample repeats --temp 0 --repeat-penalty 1.6 --repeat-last-n 1)" "20 6"
+	same "$(sample rewound --temp 0 --repeat-penalty 2 --repeat-last-n -1)" "22 21"
 }
 
 @test "only the last row of a line is drawn from, and drafts for as long as they hold" {

@@ -97,6 +97,7 @@ static bool take_tokens(lam_generator *g, const lam_frame *frame, lam_err *err)
 	size_t at = frame->position - g->start;
 	g->count = at + frame->token_count;
 	g->unchanged = LAM_MIN(g->unchanged, at);
+	lam_sampler_rewind(g->sampler, at);
 	g->text = lam_grow(g->text, &g->capacity, g->count + 1 + LAM_MAX_DRAFTS, sizeof *g->text);
 	memcpy(g->text + at, frame->tokens, frame->token_count * sizeof *g->text);
 	return true;

@@ -5,6 +5,7 @@
 
 #include "base/mem.h"
 #include "kernels/math.h"
+#include "text/distinct.h"
 #include "text/softmax.h"
 
 const lam_sampling lam_sampling_defaults = {
@@ -29,6 +30,7 @@ struct lam_sampler {
 	size_t banned_count, banned_capacity;
 	float *row; /* a copy of the logits, where some must change */
 	size_t row_capacity;
+	lam_distinct earlier;
 	candidate *kept;
 	size_t count, capacity;
 };
@@ -48,6 +50,7 @@ void lam_sampler_close(lam_sampler *sampler)
 	free(sampler->softmax.weights);
 	free(sampler->banned);
 	free(sampler->row);
+	lam_distinct_free(&sampler->earlier);
 	free(sampler->kept);
 	free(sampler);
 }
@@ -59,6 +62,11 @@ void lam_sampler_ban(lam_sampler *sampler, int32_t id)
 	sampler->banned[sampler->banned_count++] = id;
 }
 
+void lam_sampler_rewind(lam_sampler *sampler, size_t unchanged)
+{
+	lam_distinct_rewind(&sampler->earlier, unchanged);
+}
+
 static const float *apply_penalties(lam_sampler *s, const lam_draw *draw)
 {
 	float penalty = (float)s->rules.repeat_penalty;
@@ -68,8 +76,14 @@ static const float *apply_penalties(lam_sampler *s, const lam_draw *draw)
 	memcpy(s->row, draw->logits, draw->width * sizeof *s->row);
 
 	size_t window = LAM_MIN((size_t)s->rules.repeat_window, draw->before_count);
-	for (size_t i = draw->before_count - window; i < draw->before_count; i++) {
-		size_t id = (size_t)draw->before[i];
+	const int32_t *ids = draw->before + draw->before_count - window;
+	if (window > draw->width && window == draw->before_count) { /* it would grow without end */
+		lam_distinct_read(&s->earlier, ids, window, draw->width);
+		ids = s->earlier.ids;
+		window = s->earlier.count;
+	}
+	for (size_t i = 0; i < window; i++) {
+		size_t id = (size_t)ids[i];
 		if (id < draw->width)
 			s->row[id] = draw->logits[id] > 0 ? draw->logits[id] / penalty
 							  : draw->logits[id] * penalty;

@@ -29,6 +29,9 @@ void lam_sampler_close(lam_sampler *sampler); /* takes NULL */
 /* From now on this token is never drawn. */
 void lam_sampler_ban(lam_sampler *sampler, int32_t id);
 
+/* Only so many of the tokens before the last draw will be the same before the next. */
+void lam_sampler_rewind(lam_sampler *sampler, size_t unchanged);
+
 typedef struct {
 	const float *logits;
 	size_t width;

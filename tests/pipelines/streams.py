@@ -68,6 +68,10 @@ def sampling(out):
     cases = {
         "ties": [frame(0, [5], row({300: 2, 17: 2, 388: 2})), frame(1, [5], row({388: -29}))],
         "repeats": [frame(0, [20, 20, 5], row({20: 3, 21: 2})), frame(3, [5], row({5: -2, 6: -3}))],
+        "rewound": [
+            frame(0, [20] + [5] * WIDTH + [21], row({20: 4, 21: 3, 22: 2.5})),
+            frame(WIDTH + 1, [22], row({20: 4, 21: 3, 22: 3.5})),
+        ],
         "batches": [frame(0, [5], row({9: 1}), continues=True), frame(1, [5, 6], drafts[:2])],
         "drafts": [frame(0, [5, 6, 10, 11, 12], drafts, drafts=3)],
         "ends": saying([40, 41, vocabulary.EOS, 42]),
