@@ -5,18 +5,23 @@
 
 #include "base/buffer.h"
 #include "base/cli.h"
+#include "text/vocab/pre_tokenizers.h"
 
 /* PCRE2's own \s also takes U+180E, which Unicode no longer counts as white space. */
 #define SPACE "\\t-\\r\\x{85}\\p{Z}"
 
-/* Real patterns go over a run of characters a few times at most, and a runaway one is stopped. */
-enum { STEPS_PER_BYTE = 16, LEAST_STEPS = 1 << 20 };
+/* A stranger's pattern could take for ever, so each item that it tries and each byte that it passes
+ * costs a step. That is several times slower, and known patterns are spared it. PCRE2's own limit
+ * would not do: it counts only backtracking, and starts anew at each match. */
+enum { FIRST_STEPS = 1 << 20, STEPS_PER_BYTE = 16, STEPS_PER_START = 1024 };
 
 struct lam_pattern {
 	pcre2_code *code;
 	pcre2_match_data *match;
 	pcre2_match_context *limits;
 	const size_t *ends; /* of the match */
+	int64_t steps;	    /* that are left */
+	size_t start, at;   /* of the match that is being tried */
 };
 
 /* Returns the syntax at `at` that the two libraries would read differently, or NULL. */
@@ -61,26 +66,49 @@ static bool fail_with(int code, lam_err *err)
 	return lam_fail(err, "%s", (const char *)message);
 }
 
-static pcre2_code *compile(lam_str source, lam_err *err)
+static pcre2_code *compile(lam_str source, bool counted, lam_err *err)
 {
 	int error;
 	size_t offset;
 	pcre2_code *code =
 		pcre2_compile((PCRE2_SPTR)source.data, source.size,
-			      PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C,
+			      PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C |
+				      (counted ? PCRE2_AUTO_CALLOUT : 0),
 			      &error, &offset, NULL);
-	if (code) /* where this fails, pcre2_match interprets */
-		pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-	else
+	if (!code) {
 		fail_with(error, err);
+		return NULL;
+	}
+	uint32_t references; /* one could compare a whole text in a single step */
+	pcre2_pattern_info(code, PCRE2_INFO_BACKREFMAX, &references);
+	if (references) {
+		lam_err_set(err, "a back reference is not supported");
+		pcre2_code_free(code);
+		return NULL;
+	}
+	pcre2_jit_compile(code, PCRE2_JIT_COMPLETE); /* where this fails, pcre2_match interprets */
 	return code;
+}
+
+static int count_step(pcre2_callout_block *now, void *context)
+{
+	lam_pattern *p = context;
+	if (now->start_match != p->start) {
+		p->start = p->at = now->start_match;
+		p->steps += STEPS_PER_START;
+	}
+	p->steps -= 1 + llabs((long long)(now->current_position - p->at));
+	p->at = now->current_position;
+	return p->steps < 0 ? PCRE2_ERROR_MATCHLIMIT : 0;
 }
 
 lam_pattern *lam_pattern_compile(const char *source, lam_err *err)
 {
 	lam_buffer ours = { 0 };
 	pcre2_code *code =
-		translate(source, &ours, err) ? compile(lam_buffer_bytes(&ours), err) : NULL;
+		translate(source, &ours, err)
+			? compile(lam_buffer_bytes(&ours), !lam_pattern_is_known(source), err)
+			: NULL;
 	free(ours.data);
 	if (!code) {
 		lam_err_prefix(err, "the pre-tokenizer's pattern");
@@ -88,9 +116,11 @@ lam_pattern *lam_pattern_compile(const char *source, lam_err *err)
 	}
 	lam_pattern *pattern = lam_alloc(1, sizeof *pattern);
 	*pattern = (lam_pattern){ code, pcre2_match_data_create(1, NULL),
-				  pcre2_match_context_create(NULL) };
+				  pcre2_match_context_create(NULL), .steps = FIRST_STEPS };
 	if (!pattern->match || !pattern->limits)
 		lam_cli_out_of_memory();
+	pcre2_set_match_limit(pattern->limits, UINT32_MAX);
+	pcre2_set_callout(pattern->limits, count_step, pattern);
 	pattern->ends = pcre2_get_ovector_pointer(pattern->match);
 	return pattern;
 }
@@ -107,10 +137,10 @@ void lam_pattern_free(lam_pattern *pattern)
 
 bool lam_pattern_find(lam_pattern *pattern, lam_str text, size_t at, lam_span *found, lam_err *err)
 {
-	if (at == 0)
-		pcre2_set_match_limit(
-			pattern->limits,
-			(uint32_t)LAM_MIN(LEAST_STEPS + STEPS_PER_BYTE * text.size, UINT32_MAX));
+	if (at == 0) {
+		pattern->steps += STEPS_PER_BYTE * (int64_t)text.size;
+		pattern->start = SIZE_MAX;
+	}
 	int result =
 		pcre2_match(pattern->code, (PCRE2_SPTR)text.data, text.size, at,
 			    PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, pattern->match, pattern->limits);
