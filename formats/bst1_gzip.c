@@ -4,8 +4,9 @@
 #include <zlib.h>
 
 #include "formats/bst1.h"
+#include "formats/codec.h"
 
-enum { PIECE = 1 << 17, MAX_RATIO = 1032 }; /* the most that deflate can achieve */
+enum { PIECE = 1 << 17, ALLOWANCE = 128 << 20 };
 
 static gzFile open_from_start(int fd)
 {
@@ -51,13 +52,10 @@ static bool sound(gzFile in, const char *path, lam_err *err)
 					code == Z_BUF_ERROR ? "cut short" : "damaged");
 }
 
-static bool check_claim(const lam_file *file, size_t records, size_t size, lam_err *err)
+static bool fits(const lam_file *file, size_t stored, size_t inflated, lam_err *err)
 {
-	if (records > LAM_MAX_TENSORS)
-		return lam_fail(err, "%s: more than %d tensors", file->path, LAM_MAX_TENSORS);
-	return size / MAX_RATIO <= file->size ||
-	       lam_fail(err, "%s: cut short: its %zu bytes cannot inflate to %zu", file->path,
-			file->size, size);
+	return lam_deflate_fits(stored, inflated, ALLOWANCE, err) ||
+	       lam_fail_within(err, "%s: is cut short, or must be gunzipped first", file->path);
 }
 
 static bool copy_records(gzFile in, int fd, const lam_file *file, lam_err *err)
@@ -67,12 +65,18 @@ static bool copy_records(gzFile in, int fd, const lam_file *file, lam_err *err)
 	for (size_t got; (got = take_header(in, piece + held));) {
 		lam_tensor record;
 		if (!sound(in, file->path, err) ||
-		    !lam_bst1_parse(piece + held, got, file->path, &record, err) ||
-		    !check_claim(file, ++records, record.count * record.type->bytes, err))
+		    !lam_bst1_parse(piece + held, got, file->path, &record, err))
 			return false;
-		for (size_t left = record.count * record.type->bytes; got; left -= got) {
+		if (++records > LAM_MAX_TENSORS)
+			return lam_fail(err, "%s: more than %d tensors", file->path,
+					LAM_MAX_TENSORS);
+		size_t left = record.count * record.type->bytes;
+		if (!fits(file, file->size, left, err))
+			return false;
+		for (; got; left -= got) {
 			if ((held += got) >= PIECE) {
-				if (!lam_write(fd, "temporary file", piece, held, err))
+				if (!fits(file, (size_t)gzoffset(in), (size_t)gztell(in), err) ||
+				    !lam_write(fd, "temporary file", piece, held, err))
 					return false;
 				held = 0;
 			}

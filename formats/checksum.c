@@ -1,7 +1,8 @@
 /* checksum.c: the two sums that Zarr and HDF5 put behind a chunk, and that zlib does not have. */
 #include <pthread.h>
 
-#include "formats/codec.h"
+#include "base/mem.h"
+#include "formats/decoders.h"
 
 static uint32_t crc_table[256];
 

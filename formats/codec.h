@@ -1,23 +1,12 @@
 /* codec.h: how chunks are compressed and guarded, in .tet, Zarr and HDF5 alike.
  *
- * Nothing decodes past the size that a chunk's shape gives it, not even a bomb. */
+ * Nothing decodes past the size that a chunk's shape gives it. A bomb may claim a large shape too,
+ * so where a few bytes stand for very many, they are first only counted. That takes no room, and
+ * costs a sound file little, since such data decodes fast. */
 #pragma once
 
+#include "formats/decoders.h"
 #include "formats/grid.h"
-
-typedef struct {
-	enum {
-		LAM_ZSTD,
-		LAM_DEFLATE, /* in gzip's or zlib's wrapping */
-		LAM_BLOSC,
-		LAM_LZF,
-		LAM_SHUFFLE,
-		LAM_FOREIGN, /* one that only the format's own library can undo */
-		LAM_CRC32C,  /* from here on, four bytes that follow the data */
-		LAM_FLETCHER32,
-	} kind;
-	size_t width; /* of the values that were shuffled */
-} lam_codec;
 
 enum { LAM_MAX_CODECS = 6 };
 
@@ -33,8 +22,9 @@ bool lam_codecs_add(lam_codecs *codecs, lam_codec step, lam_err *err);
 bool lam_chunk_decode(const lam_tensor *tensor, lam_chunk *chunk, const lam_codecs *codecs,
 		      lam_str stored, lam_err *err);
 
-/* Undoes one step that is no checksum, into just `size` bytes. */
-bool lam_decode_exactly(lam_codec codec, lam_str stored, void *out, size_t size, lam_err *err);
+/* Whether a chunk of `size` bytes would come of undoing one step. It keeps nothing. */
+bool lam_chunk_check(lam_codec codec, lam_str stored, size_t size, lam_err *err);
 
-/* Checks the sum that ends the bytes, and takes it off. */
-bool lam_checksum_strip(lam_codec codec, lam_str *bytes, lam_err *err);
+/* zlib takes two seconds even to count a GiB of zeros, so deflate has a limit of its own: a
+ * hundredfold, beyond an `allowance` that takes about half a second. */
+bool lam_deflate_fits(size_t stored, size_t inflated, size_t allowance, lam_err *err);

@@ -7,8 +7,8 @@
 #include "base/buffer.h"
 #include "formats/mistakes.h"
 
-/* Each takes jansson about 150 bytes. It is enough for a header of 250,000 tensors. */
-enum { MAX_VALUES = 1 << 21 };
+/* A value takes jansson about 150 bytes. It is enough for a header of 250,000 tensors. */
+enum { MAX_VALUES = 1 << 21, MAX_DEPTH = 1000 };
 
 static void *allocate(size_t size)
 {
@@ -52,15 +52,21 @@ static bool overflows(lam_str token)
 }
 
 /* Python writes what jansson refuses: NaN, Infinity, and in transformers 10^30 for "no limit".
- * Copies the text with those respelled, and returns false if it has too many values. */
-static bool respell(lam_str text, lam_buffer *out)
+ * Where there are any, `out` gets a copy of the text with those respelled. The limits are checked
+ * on the way, since jansson would first build all that comes before. */
+static bool respell(lam_str text, lam_buffer *out, lam_err *err)
 {
-	size_t values = 0, copied = 0;
-	for (size_t at = 0; at < text.size && values <= MAX_VALUES;) {
+	size_t values = 0, depth = 0, copied = 0;
+	for (size_t at = 0; at < text.size;) {
 		lam_str token = { text.data + at, token_size(lam_str_from(text, at)) };
+		bool opens = *token.data == '[' || *token.data == '{';
 		bool unreal = lam_str_is(token, "NaN") || lam_str_is(token, "Infinity") ||
 			      lam_str_is(token, "-Infinity");
-		values += *token.data == ',' || *token.data == '[' || *token.data == '{';
+		if ((values += opens || *token.data == ',') > MAX_VALUES)
+			return lam_fail(err, "more than %d values of JSON", MAX_VALUES);
+		if ((depth += opens) > MAX_DEPTH)
+			return lam_fail(err, "JSON that nests more than %d deep", MAX_DEPTH);
+		depth -= depth && (*token.data == ']' || *token.data == '}');
 		at += token.size;
 		if (unreal || overflows(token)) {
 			lam_buffer_add(out, lam_str_part(text, copied, at - token.size));
@@ -70,25 +76,35 @@ static bool respell(lam_str text, lam_buffer *out)
 			copied = at;
 		}
 	}
-	lam_buffer_add(out, lam_str_from(text, copied));
-	return values <= MAX_VALUES;
+	if (copied)
+		lam_buffer_add(out, lam_str_from(text, copied));
+	return true;
 }
 
-json_t *lam_json_parse(lam_str text, const char *name, lam_err *err)
+static json_t *parse(lam_str text, lam_err *err)
 {
 	lam_buffer plain = { 0 };
 	json_error_t error;
 	json_t *root = NULL;
-	if (text.size > LAM_MAX_JSON)
-		lam_err_set(err, "%s: more than %d MiB of JSON", name, LAM_MAX_JSON >> 20);
-	else if (!respell(lam_str_without_bom(text), &plain))
-		lam_err_set(err, "%s: more than %d values of JSON", name, MAX_VALUES);
-	else if (!(root = json_loadb(plain.data, plain.size, JSON_DECODE_ANY | JSON_ALLOW_NUL,
-				     &error)))
-		lam_err_set(err, "%s: line %d: bad JSON: %s", name, error.line, error.text);
-	if (!root && lam_mistaken_file(text))
-		lam_err_set(err, "%s: %s", name, lam_mistaken_file(text));
+	if (text.size > LAM_MAX_JSON) {
+		lam_err_set(err, "more than %d MiB of JSON", LAM_MAX_JSON >> 20);
+	} else if (respell(text, &plain, err)) {
+		text = lam_str_without_bom(plain.size ? lam_buffer_bytes(&plain) : text);
+		root = json_loadb(text.data, text.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
+		if (!root)
+			lam_err_set(err, "line %d: bad JSON: %s", error.line, error.text);
+	}
 	free(plain.data);
+	return root;
+}
+
+json_t *lam_json_parse(lam_str text, const char *name, lam_err *err)
+{
+	json_t *root = parse(text, err);
+	if (!root && lam_mistaken_file(text))
+		lam_err_set(err, "%s", lam_mistaken_file(text));
+	if (!root)
+		lam_err_prefix(err, "%s", name);
 	return root;
 }
 

@@ -8,6 +8,8 @@
 #include "formats/grid.h"
 #include "formats/mistakes.h"
 
+enum { TELLING = 32 << 20 }; /* bytes; only HDF5 may start so late, behind a user's block */
+
 /* The first row to recognize a path opens it. Safetensors has no magic number, so it stays last. */
 static const lam_format_row *const formats[] = {
 	&lam_gguf_format, &lam_tet_format,	   &lam_stream_format,	    &lam_npy_format,
@@ -55,11 +57,29 @@ static void keep(lam_source *source, lam_file *file)
 	source->files[source->file_count++] = file;
 }
 
+static const lam_format_row *format_of(const char *path, const lam_file *file)
+{
+	for (size_t i = 0; i < LAM_COUNT(formats); i++)
+		if (formats[i]->recognizes(path, file))
+			return formats[i];
+	return NULL;
+}
+
+static bool has_format(const lam_file *file)
+{
+	return format_of(file->path, file) != NULL;
+}
+
+lam_file *lam_source_file_open(const char *path, lam_err *err)
+{
+	return lam_file_open_warily(path, TELLING, has_format, err);
+}
+
 static bool open_by_content(lam_source *source, const char *path, lam_err *err)
 {
 	struct stat s;
 	bool is_folder = strcmp(path, "-") != 0 && stat(path, &s) == 0 && S_ISDIR(s.st_mode);
-	lam_file *file = is_folder ? NULL : lam_file_open(path, err);
+	lam_file *file = is_folder ? NULL : lam_source_file_open(path, err);
 	if (!is_folder && !file)
 		return false;
 	if (file)
@@ -68,11 +88,8 @@ static bool open_by_content(lam_source *source, const char *path, lam_err *err)
 		return lam_fail_errno(err, path);
 	source->path = file ? file->path : lam_arena_format(&source->arena, "%s", path);
 
-	for (size_t i = 0; i < LAM_COUNT(formats); i++)
-		if (formats[i]->recognizes(path, file)) {
-			source->format = formats[i];
-			return source->format->open(source, file, err) && index_names(source, err);
-		}
+	if ((source->format = format_of(path, file)))
+		return source->format->open(source, file, err) && index_names(source, err);
 	const char *why =
 		file ? lam_mistaken_file(lam_file_bytes(file)) : lam_mistaken_folder(path);
 	if (!why && file && lam_str_begins(lam_file_bytes(file), "{"))

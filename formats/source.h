@@ -72,6 +72,9 @@ void lam_source_close(lam_source *source); /* takes NULL */
  * `faults` for each such damage. A tensor that is cut short has no `data` and cannot be read. */
 lam_source *lam_source_survey(const char *path, lam_lines *faults, lam_err *err);
 
+/* lam_file_open, except that it stops early on a pipe that is in none of the formats. */
+lam_file *lam_source_file_open(const char *path, lam_err *err);
+
 /* Returns NULL if there is none. A format's `open` cannot use it yet. */
 const lam_tensor *lam_source_find(const lam_source *source, const char *name);
 

@@ -34,11 +34,11 @@ check() {
 }
 
 @test "Zarr 2 and 3 read as in zarr-python, and damage and bombs are refused" {
-	check zarrs read tall bare_fill damage
+	check zarrs read tall even bare_fill damage
 }
 
 @test "HDF5 and NetCDF read as in h5py and netCDF4, and nothing leads outside the file" {
-	check hdf5s read_hdf5 read_netcdf damage
+	check hdf5s read_hdf5 unwritten read_netcdf damage
 }
 
 @test "npy reads in every type, order and endianness, and BST1 in every wrapping" {

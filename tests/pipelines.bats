@@ -116,7 +116,7 @@ setup_file() {
 	for tool in token-encode layer-run token-sample token-decode; do
 		options "$tool"
 	done | sort -u | comm -23 - <(options lamina generate) >withheld
-	run -1 grep -vxE -- '--(user|layers|count-layers|logits|from|tokens|backward|grad-weights|mem-total|feed|prompts)' withheld
+	run -1 grep -vxE -- '--(user|append|layers|count-layers|logits|from|tokens|backward|grad-weights|mem-total|feed|prompts)' withheld
 }
 
 @test "a closed standard output ends a pipeline's own printing silently" {

@@ -149,6 +149,7 @@ round_trip() {
 		single_word|.added_tokens[0].single_word = true
 		Contiguous|.pre_tokenizer.pretokenizers[0].behavior = "Contiguous"
 		nested class|.pre_tokenizer.pretokenizers[0].pattern.Regex = "[a&&[^b]]"
+		back reference|.pre_tokenizer.pretokenizers[0].pattern.Regex = "(a)\\1"
 		missing closing parenthesis|.pre_tokenizer.pretokenizers[0].pattern.Regex = "(a"
 		more than 2097152 tokens|.model.vocab.a = 999999999
 		not a list of pairs|.model.merges = [[1, 2]]
@@ -158,6 +159,28 @@ round_trip() {
 @test "a pattern that would run for ever is stopped" {
 	edited qwen2 '.pre_tokenizer.pretokenizers[0].pattern.Regex = "(a|aa)+[bc]"'
 	refuses 'match limit' token-encode edited "$(printf 'a%.0s' {1..99})"
+	# These go over all the rest from each byte, without ever turning back.
+	head -c 200000 /dev/zero | tr '\0' a >long
+	for pattern in '(?=a*+$)a' '(?>a*)(b|c)|a'; do
+		edited qwen2 ".pre_tokenizer.pretokenizers[0].pattern.Regex = \"$pattern\""
+		refuses 'match limit' token-encode edited <long
+	done
+}
+
+@test "a pattern that we do not know splits as the same one that we do" {
+	edited qwen2 '.pre_tokenizer.pretokenizers[0].pattern.Regex |= "(?:" + . + ")"'
+	token-encode edited <"$FILES/text" | cmp - "$FILES/qwen2/plain.ids"
+	head -c 1000000 /dev/zero | tr '\0' ' ' >spaces
+	token-encode edited <spaces | cmp - <(token-encode "$FILES/qwen2" <spaces)
+}
+
+@test "--append puts a blank line in place of the final newlines, and then the file" {
+	printf 'why?\n' >question
+	same "$(token-encode "$FILES/gpt-2" $'a\r\n\n\n' --append question)" \
+		"$(token-encode "$FILES/gpt-2" $'a\r\n\nwhy?\n')"
+	same "$(echo | token-encode "$FILES/gpt-2" --append question)" \
+		"$(token-encode "$FILES/gpt-2" <question)"
+	refuses 'absent: No such file' token-encode "$FILES/gpt-2" a --append absent
 }
 
 @test "a GGUF that we cannot tokenize for is refused by name" {

@@ -8,7 +8,7 @@ static int verify(const char *path)
 {
 	lam_err err;
 	lam_arena arena = { 0 };
-	lam_file *file = lam_file_open(lam_tet_resolve(path, &arena), &err);
+	lam_file *file = lam_source_file_open(lam_tet_resolve(path, &arena), &err);
 	if (!file)
 		lam_cli_die(&err);
 

@@ -20,8 +20,8 @@ static bool flush(lam_buffer *text, bool terminal, char *last)
 
 static bool decode_lines(lam_decoder *decoder, lam_err *err)
 {
-	lam_ids_reader *reader =
-		lam_ids_reader_open(STDIN_FILENO, "standard input", lam_vocab_size(decoder->vocab));
+	lam_ids_reader *reader = lam_ids_reader_open(STDIN_FILENO, "standard input",
+						     lam_vocab_size(decoder->vocab), SIZE_MAX);
 	const lam_ids_line *line;
 	lam_buffer text = { 0 };
 	char last = '\n';

@@ -7,22 +7,54 @@
 #include "text/chat.h"
 #include "text/ids.h"
 
+/* A pipe's length shows only once it has been held, so its limit is lower. */
+enum { MAX_PIPED = 128 << 20, PIECE = 1 << 16 };
+
 typedef struct {
 	bool no_bos, special, chat, user;
-	const char *system, *template;
+	const char *system, *template, *append;
 } options;
 
 /* Into memory, since a prompt is private, and must not depend on a disk that has room. */
-static bool read_input(size_t limit, lam_buffer *input, lam_err *err)
+static bool add_input(int fd, const char *name, size_t limit, lam_buffer *text, lam_err *err)
 {
-	enum { CHUNK = 1 << 16 };
-	struct stat file;
-	bool fits = fstat(STDIN_FILENO, &file) || (size_t)file.st_size <= limit;
-	for (size_t got = CHUNK; got == CHUNK && fits; fits = (input->size += got) <= limit)
-		if (!lam_read(STDIN_FILENO, "standard input", lam_buffer_room(input, CHUNK), CHUNK,
-			      &got, err))
+	struct stat s = { 0 };
+	bool piped = fstat(fd, &s) || !S_ISREG(s.st_mode), fits = (size_t)s.st_size <= limit;
+	char piece[PIECE];
+	limit = piped ? LAM_MIN(limit, (size_t)MAX_PIPED) : limit;
+	for (size_t got = PIECE, size = 0; got == PIECE && fits;) {
+		if (!lam_read(fd, name, piece, PIECE, &got, err))
 			return false;
-	return fits || lam_fail(err, "standard input: more than %zu MiB of text", limit >> 20);
+		if ((fits = (size += got) <= limit))
+			lam_buffer_add(text, (lam_str){ piece, got });
+	}
+	return fits || lam_fail(err, "%s: more than %zu MiB of text%s", name, limit >> 20,
+				piped ? " through a pipe" : "");
+}
+
+static bool add_file(const char *path, size_t limit, lam_buffer *text, lam_err *err)
+{
+	const char *name;
+	int fd = lam_open_input(path, &name, err);
+	if (fd < 0)
+		return false;
+	bool ok = add_input(fd, name, limit, text, err);
+	close(fd);
+	return ok;
+}
+
+static bool gather(const char *argument, const options *o, lam_buffer *text, lam_err *err)
+{
+	if (strcmp(argument, "-") != 0)
+		lam_buffer_add(text, lam_str_of(argument));
+	else if (!add_file("-", o->chat ? LAM_MAX_JSON : LAM_MAX_TEXT, text, err))
+		return false;
+	if (!o->append)
+		return true;
+	while (text->size && text->data[text->size - 1] == '\n')
+		text->size--;
+	lam_buffer_add(text, lam_str_of(text->size ? "\n\n" : ""));
+	return add_file(o->append, LAM_MAX_TEXT, text, err);
 }
 
 static bool encode_text(lam_vocab *vocab, lam_str input, const options *o, lam_tokens *out,
@@ -73,6 +105,8 @@ int main(int argc, char **argv)
 		LAM_OPT_FLAG(0, "no-bos", &o.no_bos, "add no token before or after the text"),
 		LAM_OPT_FLAG(0, "special", &o.special,
 			     "read markers such as <|im_start|> as control tokens"),
+		LAM_OPT_TEXT(0, "append", "FILE", &o.append,
+			     "add this file to the text, after a blank line"),
 		LAM_OPT_FLAG(0, "chat", &o.chat, "the text is a conversation, as JSON messages"),
 		LAM_OPT_FLAG(0, "user", &o.user,
 			     "the text is the user's one message in a conversation"),
@@ -84,12 +118,12 @@ int main(int argc, char **argv)
 		LAM_OPT_END,
 	};
 	lam_cli_parse(argc, argv, "turn text into one line of token ids", opts);
-	bool piped = strcmp(text, "-") == 0;
+	bool piped = strcmp(text, "-") == 0 || (o.append && strcmp(o.append, "-") == 0);
 	o.user |= !o.chat && (o.system || o.template);
 	if (piped && strcmp(model, "-") == 0)
 		lam_cli_usage("standard input holds the text, so it cannot be the model too");
-	if (o.chat && o.user)
-		lam_cli_usage("--chat and --user exclude each other");
+	if (o.chat && (o.user || o.append))
+		lam_cli_usage("--chat and --%s exclude each other", o.user ? "user" : "append");
 	if ((o.chat || o.user) && (o.special || o.no_bos))
 		lam_cli_usage("--special and --no-bos are for plain text: in a chat the template "
 			      "decides");
@@ -98,8 +132,8 @@ int main(int argc, char **argv)
 	lam_buffer input = { 0 };
 	lam_source *source = lam_source_open(model, &err);
 	lam_vocab *vocab = source ? lam_vocab_open(source, &err) : NULL;
-	if (!vocab || (piped && !read_input(o.chat ? LAM_MAX_JSON : LAM_MAX_TEXT, &input, &err)) ||
-	    !print_ids(vocab, piped ? lam_buffer_bytes(&input) : lam_str_of(text), &o, &err))
+	if (!vocab || !gather(text, &o, &input, &err) ||
+	    !print_ids(vocab, lam_buffer_bytes(&input), &o, &err))
 		lam_cli_die(&err);
 	free(input.data);
 	lam_vocab_close(vocab);

@@ -77,7 +77,8 @@ static bool answer(job *j, lam_generator *generator, lam_err *err)
 
 static bool answer_prompts(job *j, lam_generator *generator, lam_err *err)
 {
-	lam_ids_reader *reader = lam_ids_reader_open((int)j->prompts, "--prompts", SIZE_MAX);
+	lam_ids_reader *reader =
+		lam_ids_reader_open((int)j->prompts, "--prompts", SIZE_MAX, LAM_MAX_IDS);
 	const lam_ids_line *prompt;
 	bool ok = true;
 	/* A model that fails between prompts ends the wait, and draining its stream says so. */

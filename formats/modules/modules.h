@@ -12,7 +12,7 @@ const void *lam_module_load(const char *name, lam_err *err);
 /* "hdf5" and "netcdf" export a lam_format_row. */
 
 typedef struct {
-	/* Returns the size of the output, or SIZE_MAX. */
+	/* As in decoders.c. */
 	size_t (*decode)(lam_str stored, void *out, size_t room);
 } lam_blosc_module;
 

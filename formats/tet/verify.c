@@ -51,25 +51,21 @@ static bool check_places(const lam_tet *tet, size_t end, lam_lines *faults)
 	return apart;
 }
 
-static bool decodes(const lam_tet *tet, const lam_tet_row *row, lam_scratch *room, lam_err *err)
+static bool decodes(const lam_tet *tet, const lam_tet_row *row, lam_err *err)
 {
 	lam_str stored = { (const char *)tet->file->data + row->offset, row->stored_size };
-	return row->codec == LAM_TET_RAW || (lam_chunk_fits(row->raw_size, err) &&
-					     lam_scratch_reserve(room, row->raw_size, err) &&
-					     lam_decode_exactly((lam_codec){ LAM_ZSTD }, stored,
-								room->data, row->raw_size, err));
+	return row->codec == LAM_TET_RAW ||
+	       lam_chunk_check((lam_codec){ LAM_ZSTD }, stored, row->raw_size, err);
 }
 
 static void check_frames(const lam_tet *tet, lam_lines *faults)
 {
-	lam_scratch room = { 0 };
 	lam_err err;
 	for (const lam_tet_dataset *set = tet->datasets; set < tet->datasets + tet->count; set++)
 		for (size_t i = 0; i < set->chunks; i++)
-			if (!decodes(tet, set->rows[i], &room, &err))
+			if (!decodes(tet, set->rows[i], &err))
 				lam_lines_add(faults, "dataset %s, chunk %zu: %s", set->as.name, i,
 					      err.text);
-	lam_scratch_free(&room);
 }
 
 typedef struct {

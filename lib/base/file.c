@@ -75,36 +75,56 @@ int lam_temporary(lam_err *err)
 	return fd;
 }
 
-/* Closes `from` and returns a temporary file with what was left to read there, or -1. */
-static int spool(int from, const char *name, lam_err *err)
+int lam_open_input(const char *path, const char **name, lam_err *err)
+{
+	bool is_stdin = strcmp(path, "-") == 0;
+	*name = is_stdin ? "standard input" : path;
+	int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
+			  : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		lam_err_set_errno(err, *name);
+	return fd;
+}
+
+/* Adds at least `size` bytes to a temporary file, or all that are left, and maps what it has. */
+static lam_file *spool(int from, const char *name, int to, size_t size, lam_err *err)
 {
 	char buffer[1 << 16];
-	int to = lam_temporary(err);
-	for (size_t got = sizeof buffer; to >= 0 && got == sizeof buffer;)
+	for (size_t got = sizeof buffer, done = 0; got == sizeof buffer && done < size; done += got)
 		if (!lam_read(from, name, buffer, sizeof buffer, &got, err) ||
-		    !lam_write(to, "temporary file", buffer, got, err)) {
-			close(to);
-			to = -1;
-		}
-	close(from);
-	return to;
+		    !lam_write(to, "temporary file", buffer, got, err))
+			return NULL;
+	return lam_file_adopt(fcntl(to, F_DUPFD_CLOEXEC, 3), name, err);
+}
+
+lam_file *lam_file_open_warily(const char *path, size_t head, bool (*promising)(const lam_file *),
+			       lam_err *err)
+{
+	const char *name;
+	int fd = lam_open_input(path, &name, err);
+	if (fd < 0)
+		return NULL;
+	/* Files under /proc claim to be empty, and standard input may be partly read. */
+	struct stat s;
+	if (fstat(fd, &s) == 0 && S_ISREG(s.st_mode) && s.st_size && lseek(fd, 0, SEEK_CUR) == 0)
+		return lam_file_adopt(fd, name, err);
+
+	int copy = lam_temporary(err);
+	lam_file *file = copy < 0 ? NULL : spool(fd, name, copy, head, err);
+	if (file && file->size >= head && promising && promising(file)) {
+		lam_file_close(file);
+		lseek(copy, 0, SEEK_END); /* the look may have moved it */
+		file = spool(fd, name, copy, SIZE_MAX, err);
+	}
+	if (copy >= 0)
+		close(copy);
+	close(fd);
+	return file;
 }
 
 lam_file *lam_file_open(const char *path, lam_err *err)
 {
-	bool is_stdin = strcmp(path, "-") == 0;
-	const char *name = is_stdin ? "standard input" : path;
-	int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
-			  : open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0) {
-		lam_err_set_errno(err, name);
-		return NULL;
-	}
-	/* Files under /proc claim to be empty, and standard input may be partly read. */
-	struct stat s;
-	if (fstat(fd, &s) || !S_ISREG(s.st_mode) || s.st_size == 0 || lseek(fd, 0, SEEK_CUR) != 0)
-		fd = spool(fd, name, err);
-	return fd < 0 ? NULL : lam_file_adopt(fd, name, err);
+	return lam_file_open_warily(path, SIZE_MAX, NULL, err);
 }
 
 lam_file *lam_file_adopt(int fd, const char *path, lam_err *err)

@@ -20,6 +20,11 @@ typedef struct lam_file {
  * to a nameless temporary file, so that memory use does not depend on where the bytes came from. */
 lam_file *lam_file_open(const char *path, lam_err *err);
 
+/* The same, but a pipe may be endless: unless its first `head` bytes are `promising`, the file is
+ * little more than those, and the caller must refuse it. With NULL they never are. */
+lam_file *lam_file_open_warily(const char *path, size_t head, bool (*promising)(const lam_file *),
+			       lam_err *err);
+
 /* Maps the regular file behind fd, which it takes over even if it fails. */
 lam_file *lam_file_adopt(int fd, const char *path, lam_err *err);
 
@@ -58,6 +63,9 @@ bool lam_file_is_open(const struct stat *which);
 
 /* Names the file that is mapped at an address, or returns NULL. Safe in a signal handler. */
 const char *lam_file_path_at(const void *address);
+
+/* Returns a descriptor for a file, or for standard input if the path is "-"; or -1. */
+int lam_open_input(const char *path, const char **name, lam_err *err);
 
 /* Returns a descriptor for a file without a name under $TMPDIR, or -1. */
 int lam_temporary(lam_err *err);

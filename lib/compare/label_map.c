@@ -61,7 +61,7 @@ static bool parse(lam_label_map *map, lam_str bytes, lam_err *err)
 
 bool lam_label_map_read(lam_label_map *map, const char *path, lam_err *err)
 {
-	lam_file *file = lam_file_open(path, err);
+	lam_file *file = lam_file_open_warily(path, 2 * (size_t)MAX_SIZE, NULL, err);
 	bool ok = file && (parse(map, lam_str_without_bom(lam_file_bytes(file)), err) ||
 			   lam_fail_within(err, "%s", file->path));
 	lam_file_close(file);

@@ -63,7 +63,7 @@ static bool check(const lam_contract *contract, lam_err *err)
 bool lam_contract_load(lam_contract *contract, const char *path, lam_err *err)
 {
 	*contract = (lam_contract){ path };
-	lam_file *file = lam_file_open(path, err);
+	lam_file *file = lam_file_open_warily(path, LAM_MAX_JSON + 1, NULL, err);
 	if (file && (contract->root = lam_json_parse(lam_file_bytes(file), file->path, err)))
 		contract->digest = lam_sha256_of(lam_file_bytes(file));
 	lam_file_close(file);

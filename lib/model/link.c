@@ -15,7 +15,7 @@ void lam_link_start(lam_link *l)
 	if (l->from)
 		l->line = &l->from->line;
 	else if (l->stage->first == 0)
-		l->ids = lam_ids_reader_open(l->in, INPUT, m->settings->vocabulary);
+		l->ids = lam_ids_reader_open(l->in, INPUT, m->settings->vocabulary, LAM_MAX_IDS);
 	else
 		l->frames = lam_stream_reader_open(l->in, INPUT);
 	lam_stream_begin(l->out);

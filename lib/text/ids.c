@@ -10,12 +10,14 @@
 #include "formats/mistakes.h"
 #include "formats/stream.h"
 
+#define TOO_MANY "more than the limit of %zu ids"
+
 enum { LONGEST_WORD = 24 };
 
 struct lam_ids_reader {
 	int fd;
 	char *name;
-	size_t vocabulary, line_number;
+	size_t vocabulary, longest, line_number;
 
 	lam_ids_line line;
 	int32_t *ids;
@@ -28,12 +30,13 @@ struct lam_ids_reader {
 	unsigned char buffer[1 << 16];
 };
 
-lam_ids_reader *lam_ids_reader_open(int fd, const char *name, size_t vocabulary)
+lam_ids_reader *lam_ids_reader_open(int fd, const char *name, size_t vocabulary, size_t longest)
 {
 	lam_ids_reader *r = lam_alloc(1, sizeof *r);
 	r->fd = fd;
 	r->name = lam_format("%s", name);
 	r->vocabulary = LAM_MIN(vocabulary, (size_t)INT32_MAX);
+	r->longest = longest;
 	return r;
 }
 
@@ -114,6 +117,8 @@ static bool take_word(lam_ids_reader *r, const char *word, lam_err *err)
 	if (id >= r->vocabulary)
 		return lam_fail(err, "id %zu is out of range: the model has %zu tokens", id,
 				r->vocabulary);
+	if (line->count == r->longest)
+		return lam_fail(err, TOO_MANY, r->longest);
 	line->ids = r->ids = lam_grow(r->ids, &r->capacity, line->count + 1, sizeof *r->ids);
 	r->ids[line->count++] = (int32_t)id;
 	line->drafts += r->drafting;
@@ -153,30 +158,42 @@ bool lam_ids_await(const lam_ids_reader *reader, int other)
 	       TEMP_FAILURE_RETRY(poll(watched, 2, -1)) < 0 || watched[0].revents;
 }
 
+static bool join_lines(lam_ids_reader *r, int32_t **ids, size_t *count, lam_err *err)
+{
+	size_t capacity = 0;
+	for (const lam_ids_line *line; lam_ids_read(r, &line, err);) {
+		if (!line)
+			return *count || lam_fail(err, "%s: has no ids", r->name);
+		size_t at = line->rewinds ? line->position : *count;
+		if (at > *count)
+			return lam_fail(err, "%s: @%zu is past the end", r->name, at);
+		if (at + line->count > r->longest)
+			return lam_fail(err, "%s: " TOO_MANY, r->name, r->longest);
+		*ids = lam_grow(*ids, &capacity, at + line->count, sizeof **ids);
+		for (*count = at; *count < at + line->count; ++*count)
+			(*ids)[*count] = line->ids[*count - at];
+	}
+	return false;
+}
+
 bool lam_ids_read_file(const char *path, size_t vocabulary, lam_ids_line *all, lam_arena *arena,
 		       lam_err *err)
 {
-	lam_file *file = lam_file_open(path, err);
-	if (!file)
+	const char *name;
+	int fd = lam_open_input(path, &name, err);
+	if (fd < 0)
 		return false;
-	lseek(file->fd, 0, SEEK_SET);
-	lam_ids_reader *reader = lam_ids_reader_open(file->fd, file->path, vocabulary);
-	int32_t *ids = lam_arena_alloc(arena, file->size / 2 + 1, sizeof *ids);
-	const lam_ids_line *line;
+	lam_ids_reader *reader = lam_ids_reader_open(fd, name, vocabulary, LAM_MAX_IDS);
+	int32_t *ids = NULL;
 	size_t count = 0;
-	bool ok;
-	while ((ok = lam_ids_read(reader, &line, err)) && line) {
-		size_t at = line->rewinds ? line->position : count;
-		if (!(ok = at <= count ||
-			   lam_fail(err, "%s: @%zu is past the end", file->path, at)))
-			break;
-		for (count = at; count < at + line->count; count++)
-			ids[count] = line->ids[count - at];
-	}
-	ok = ok && (count || lam_fail(err, "%s: has no ids", file->path));
-	*all = (lam_ids_line){ .ids = ids, .count = count };
+	bool ok = join_lines(reader, &ids, &count, err);
+	if (ok)
+		*all = (lam_ids_line){ .count = count,
+				       .ids = memcpy(lam_arena_alloc(arena, count, sizeof *ids),
+						     ids, count * sizeof *ids) };
+	free(ids);
 	lam_ids_reader_close(reader);
-	lam_file_close(file);
+	close(fd);
 	return ok;
 }
 

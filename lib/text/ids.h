@@ -16,8 +16,11 @@ typedef struct {
 
 typedef struct lam_ids_reader lam_ids_reader;
 
-/* `name` is for messages. Ids from `vocabulary` up are errors. It does not close `fd`. */
-lam_ids_reader *lam_ids_reader_open(int fd, const char *name, size_t vocabulary);
+enum { LAM_MAX_IDS = 1 << 24 }; /* of a sequence that a model is to run */
+
+/* `name` is for messages. Ids from `vocabulary` up are errors, and so is a line of more than the
+ * `longest` number of them. It does not close `fd`. */
+lam_ids_reader *lam_ids_reader_open(int fd, const char *name, size_t vocabulary, size_t longest);
 void lam_ids_reader_close(lam_ids_reader *reader); /* takes NULL */
 
 /* Waits for one line that is not blank, and never for more. *line lasts until the next call, and is

@@ -1,5 +1,6 @@
 """HDF5 and NetCDF files that h5py and netCDF4 wrote."""
 
+import resource
 import struct
 import zlib
 from pathlib import Path
@@ -16,6 +17,7 @@ LAYOUTS = {
     "group/deflated": CHUNKED | {"compression": "gzip", "shuffle": True, "fletcher32": True},
     "scaled": CHUNKED | {"scaleoffset": 0},
     "scaled, deflated": CHUNKED | {"scaleoffset": 0, "compression": "gzip", "shuffle": True},
+    "szip": {"chunks": (7, 9), "compression": "szip"},
     "growing": CHUNKED | {"maxshape": (7, None)},
 }
 
@@ -38,6 +40,17 @@ def read_hdf5():
             file["words"], file["records"] = "text", np.zeros(2, "f4,i4")
         holds("x.h5", arrays)
     same(load("-", "chunked", input=Path("x.h5").read_bytes()), arrays["chunked"], "pipe")
+
+
+def unwritten():
+    """Such chunks cost nothing, however large."""
+    with h5py.File("x.h5", "w") as file:
+        huge = {"shape": (2**31,), "dtype": ">i2", "chunks": (2**30 - 1,), "compression": "gzip"}
+        file.create_dataset("huge", fillvalue=-7, **huge)
+        file.create_dataset("never", (9,), "i2", chunks=(3,), fillvalue=4, fill_time="never")[0] = 1
+    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))}
+    same(load("x.h5", "huge", "-s", "::1073741824", **limit), np.int16([-7, -7]), "huge")
+    same(load("x.h5", "never", "-s", "3:"), np.zeros(6, "i2"), "never")
 
 
 def read_netcdf():

@@ -72,6 +72,16 @@ def tall():
     same(load("tall shards", **limit), np.zeros((20000, 2), "u1"), "tall shards")
 
 
+def even():
+    """A large chunk that has shrunk as much as a bomb is counted first, and then read."""
+    values = np.zeros(129 << 18, "f4")
+    values[-1] = 5
+    for codec in (numcodecs.Zstd(), numcodecs.Zlib(), numcodecs.Blosc("lz4")):
+        shape = [values.size]
+        path = store(codec.encode(values), shape=shape, chunks=shape, compressor=codec.get_config())
+        same(load(path, "-s", "-2:"), values[-2:], codec)
+
+
 def store(chunk=None, **changes):
     shutil.rmtree("bad", ignore_errors=True)
     os.mkdir("bad")

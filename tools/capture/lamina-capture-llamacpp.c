@@ -72,7 +72,8 @@ static bool rewind_to(capture *c, size_t position, lam_err *err)
 
 static bool run_lines(capture *c, lam_err *err)
 {
-	lam_ids_reader *reader = lam_ids_reader_open(STDIN_FILENO, "standard input", c->vocabulary);
+	lam_ids_reader *reader =
+		lam_ids_reader_open(STDIN_FILENO, "standard input", c->vocabulary, LAM_MAX_IDS);
 	const lam_ids_line *line;
 	bool ok;
 	while ((ok = lam_ids_read(reader, &line, err)) && line) {

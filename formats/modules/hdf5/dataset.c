@@ -3,6 +3,7 @@
 /* libhdf5 finds a chunk's address by walking all that come before it. */
 enum { PIECE = 1 << 20, MAX_MAPPED_CHUNKS = 4096 };
 enum { FILTER_LZF = 32000, FILTER_BLOSC = 32001, FILTER_ZSTD = 32015 };
+enum { COUNT_AT = 2, SIZE_AT = 4 }; /* among the settings of n-bit and scale-offset */
 
 static herr_t take_innermost(unsigned depth, const H5E_error2_t *error, void *err)
 {
@@ -83,11 +84,14 @@ static bool fetch(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
 		if (!(h->open = h->dataset < 0 ? NULL : set))
 			return lam_hdf5_fail(err);
 	}
-	/* Only the library can tell an unwritten chunk from a damaged index. */
+	if (!set->chunked)
+		return read_by_library(tensor, chunk, h->dataset, err);
 	hsize_t start[LAM_MAX_RANK], size = 0;
 	widen(chunk->start, start);
-	if (!set->chunked || H5Dget_chunk_storage_size(h->dataset, start, &size) < 0 || size == 0)
-		return read_by_library(tensor, chunk, h->dataset, err);
+	if (H5Dget_chunk_storage_size(h->dataset, start, &size) < 0) /* only its words tell why */
+		return lam_hdf5_fail(err) || lam_ends_with(err->text, "storage is not allocated");
+	if (size == 0)
+		return true;
 
 	lam_str stored = { NULL, size };
 	uint32_t skipped = 0;
@@ -114,27 +118,49 @@ static lam_codec codec_of(H5Z_filter_t id, size_t width)
 			    : id == FILTER_LZF		  ? LAM_LZF
 			    : id == FILTER_ZSTD		  ? LAM_ZSTD
 			    : id == FILTER_BLOSC	  ? LAM_BLOSC
+			    : id == H5Z_FILTER_SZIP	  ? LAM_SZIP
 							  : LAM_FOREIGN,
 			    width };
 }
 
-static bool read_filters(lam_codecs *codecs, hid_t properties, size_t width, lam_err *err)
+static bool read_filters(const lam_tensor *tensor, hid_t properties, lam_err *err)
 {
-	bool deflated = false;
+	lam_hdf5_dataset *set = tensor->private;
+	size_t width = tensor->type->bytes;
+	bool expands = false;
 	for (int i = 0; i < H5Pget_nfilters(properties); i++) {
 		char name[64] = "";
-		H5Z_filter_t id = H5Pget_filter2(properties, (unsigned)i, NULL, NULL, NULL,
+		unsigned settings[SIZE_AT + 1] = { 0 };
+		H5Z_filter_t id = H5Pget_filter2(properties, (unsigned)i, NULL,
+						 &(size_t){ LAM_COUNT(settings) }, settings,
 						 sizeof name, name, NULL);
 		lam_codec codec = codec_of(id, width);
-		if (codec.kind == LAM_FOREIGN && H5Zfilter_avail(id) <= 0)
+		bool foreign = codec.kind == LAM_FOREIGN || codec.kind == LAM_SZIP;
+		if (foreign && H5Zfilter_avail(id) <= 0)
 			return lam_fail(err, "Lamina lacks the filter %d (%s)", id, name);
-		if (codec.kind == LAM_FOREIGN && deflated)
+		if (foreign && expands)
 			return lam_fail(err, "the filter %s hides how far it would inflate", name);
-		deflated |= codec.kind == LAM_DEFLATE;
-		if (!lam_codecs_add(codecs, codec, err))
+		if (codec.kind == LAM_FOREIGN &&
+		    (settings[COUNT_AT] != lam_volume(tensor->rank, set->grid.chunk) ||
+		     settings[SIZE_AT] != width))
+			return lam_fail(err, "HDF5 is damaged: the filter %s is for other chunks",
+					name);
+		expands |= codec.kind == LAM_DEFLATE || codec.kind == LAM_SZIP;
+		if (!lam_codecs_add(&set->codecs, codec, err))
 			return false;
 	}
 	return true;
+}
+
+/* Where there is none, or it is never written, what was not stored reads as zeros. */
+static void read_fill(hid_t id, hid_t properties, lam_grid *grid)
+{
+	H5D_fill_time_t when = H5D_FILL_TIME_NEVER;
+	hid_t type = H5Dget_type(id);
+	H5Pget_fill_time(properties, &when);
+	if (when != H5D_FILL_TIME_NEVER)
+		H5Pget_fill_value(properties, type, grid->fill);
+	H5Tclose(type);
 }
 
 void lam_hdf5_plan(lam_source *source, hid_t id, hid_t properties, const lam_tensor *tensor)
@@ -156,8 +182,9 @@ void lam_hdf5_plan(lam_source *source, hid_t id, hid_t properties, const lam_ten
 	H5Pget_chunk_opts(properties, &options);
 	set->chunked = true;
 	set->bare_edges = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
+	read_fill(id, properties, &set->grid);
 	lam_err why;
-	if (!read_filters(&set->codecs, properties, tensor->type->bytes, &why))
+	if (!read_filters(tensor, properties, &why))
 		set->unreadable = lam_arena_format(&source->arena, "%s", why.text);
 	if (!sound)
 		set->unreadable = "HDF5 is damaged: the shape of its chunks does not fit it";

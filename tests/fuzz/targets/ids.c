@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	lam_err err;
 	int fd = fuzz_descriptor(data, size);
-	lam_ids_reader *reader = lam_ids_reader_open(fd, "input", VOCABULARY);
+	lam_ids_reader *reader = lam_ids_reader_open(fd, "input", VOCABULARY, 64);
 	for (const lam_ids_line *line; lam_ids_read(reader, &line, &err) && line;) {
 		if (line->drafts > line->count || (!line->count && !line->rewinds))
 			abort();
