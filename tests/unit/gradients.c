@@ -110,23 +110,24 @@ static void off_by_a_percent(const lam_node *node, const lam_call *call, const l
 	lam_op_add.backward(&scaled, call, g);
 }
 
-static void check_model(lam_compute *compute)
+static void check_model(const char *name, int bad, const char *label, lam_compute *compute)
 {
 	static const int32_t ids[] = { 5, 17, 300, 5, 42 };
 	lam_err err;
-	char *path = lam_format("%s/llama", getenv("TINY"));
+	char *path = lam_format("%s/%s", getenv("TINY"), name);
 	lam_model *model = lam_model_open(path, &err);
 	CHECK(model, "%s\n", err.text);
 	lam_op wrong = lam_op_add;
 	wrong.backward = off_by_a_percent;
-	model->nodes[lam_node_index(model, lam_model_find(model, 0, "output"))].op = &wrong;
+	model->nodes[lam_node_index(model, lam_model_find(model, bad, label))].op = &wrong;
 
 	lam_walk walk = { model, compute, ids, LAM_COUNT(ids) };
 	lam_tally *tallies = lam_alloc((size_t)model->layers + 1, sizeof *tallies);
 	CHECK(lam_walk_forward(&walk, &err));
 	lam_check_model(&walk, 0, tallies);
-	for (int layer = 0; layer <= model->layers; layer++)
-		CHECK(lam_tally_passes(&tallies[layer]) == (layer > 0), "layer %d\n", layer);
+	for (int layer = bad; layer <= model->layers; layer++)
+		CHECK(lam_tally_passes(&tallies[layer]) == (layer > bad), "%s, layer %d\n", name,
+		      layer);
 	free(tallies);
 	lam_walk_free(&walk);
 	lam_model_close(model);
@@ -144,6 +145,8 @@ int main(void)
 		fault = FACTOR;
 		check_fault(op, LARGE_SEED, &compute);
 	}
-	check_model(&compute);
+	check_model("llama", 0, "output", &compute);
+	for (int layer = 0; layer < 6; layer++) /* the later ones share keys */
+		check_model("gemma4-edge", layer, "attn_residual", &compute);
 	lam_compute_stop(&compute);
 }
