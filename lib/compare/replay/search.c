@@ -10,6 +10,7 @@ enum {
 };
 
 #define GAIN 2.2    /* how many times a theory must reduce the strain */
+#define HOPELESS 4  /* times the strain that it must come down to */
 #define OUTDOES 0.7 /* and how well a later one must do, to be named ahead of an earlier */
 
 static const lam_mistake *const tables[] = {
@@ -85,16 +86,27 @@ static void try_mistake(lam_search *s, const lam_mistake *m)
 	}
 }
 
-/* Fits it again on four times the rows, until it has seen all. */
+static void fit_all(const lam_fitting *f, lam_candidate *c)
+{
+	for (size_t turn = 0; turn < (c->theory.count > 1 ? 6 : 1); turn++)
+		lam_fit_value(f, c, turn % c->theory.count);
+}
+
+/* Fits it again on four times the rows, until it has seen all. One that is far off on the rows that
+ * it was fitted to cannot be mended by more, and is only scored on the rest. */
 static lam_candidate widen(lam_fitting f, lam_candidate c)
 {
 	size_t from = f.check->span.from, rows = f.replay->rows;
-	do {
+	fit_all(&f, &c);
+	while (f.to < rows && c.score.worst <= HOPELESS * f.check->goal) {
 		f.to = LAM_MIN(from + 4 * (f.to - from), rows);
 		c = lam_fit_try(&f, c.theory);
-		for (size_t turn = 0; turn < (c.theory.count > 1 ? 6 : 1); turn++)
-			lam_fit_value(&f, &c, turn % c.theory.count);
-	} while (f.to < rows);
+		fit_all(&f, &c);
+	}
+	if (f.to < rows) {
+		f.to = rows;
+		return lam_fit_try(&f, c.theory);
+	}
 	for (size_t i = 0; i < c.theory.count; i++)
 		lam_fit_round(&f, &c, i);
 	return c;
