@@ -26,8 +26,7 @@ typedef struct {
 } run;
 
 typedef struct {
-	/* The chunks that nobody has claimed. The job cannot change until a claimed one is counted.
-	 */
+	/* Unclaimed chunks. The job cannot change until a claimed one is counted. */
 	alignas(CACHE_LINE) _Atomic(run) left;
 	lam_pool *pool;
 	pthread_t thread;

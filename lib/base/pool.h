@@ -1,9 +1,8 @@
 /* pool.h: threads that share out the chunks of one job at a time.
  *
  * Each thread starts on its own run of chunks, so that it reads memory in order, and then takes
- * from the others' runs. A job ends when its chunks are done, not when every thread has shown up:
- * a thread that the scheduler has put aside delays nobody. Idle threads spin briefly, then sleep.
- */
+ * from the others' runs, always several chunks at a time. A job ends when its chunks are done, not
+ * when every thread has shown up. Idle threads spin briefly, then sleep. */
 #pragma once
 
 #include <stddef.h>

@@ -3,8 +3,8 @@
  * A position's mark is a digest of all the input up to and including it. An entry holds one page,
  * with the marks of its positions, and its key is made of the first mark that no other entry had.
  * So the entries for one page form a radix tree: read the one at the page's first mark, see where
- * it parts from us, read the one at that mark, and so on. No folder is listed, and no index kept.
- */
+ * it parts from us, read the one at that mark, and so on. No folder is listed, and
+ * no index kept. */
 #pragma once
 
 #include "cache/entry.h"

@@ -19,8 +19,8 @@ static lam_dump_name result_name(run *r, const lam_node *node)
 }
 
 /* A name loses its prefix and its layer, which checkpoints spell differently. Weights outside the
- * layers go with layer 0, and all get the number 0: a walk backwards meets them after their causes.
- */
+ * layers go with layer 0, and all get the number 0: a walk backwards meets them
+ * after their causes. */
 static lam_dump_name weight_name(run *r, const lam_weight *weight)
 {
 	const char *name = weight->name, *own = name;

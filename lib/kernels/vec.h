@@ -142,8 +142,8 @@ INLINE vi vi_dot_bytes_at(vi sum, vu weights, const int8_t *four, int bits)
 	return vi_dot_bytes(sum, weights, vu_broadcast(four), bits);
 }
 
-/* x times 2 to the power `rounded` - ROUNDER, a normal float; but 0 where `test` is below `least`.
- */
+/* x times 2 to the power `rounded` - ROUNDER, a normal float; but 0 where `test`
+ * is below `least`. */
 INLINE vf vf_scale_above(vf x, vf rounded, vf test, float least)
 {
 	return vf_select(test < least, vf_splat(0), x * vf_power_of_two((vu)rounded));

@@ -101,8 +101,8 @@ size_t lam_model_layer_start(const lam_model *model, int layer);
 /* A layer's last node with this label, or NULL. */
 const lam_node *lam_model_find(const lam_model *model, int layer, const char *label);
 
-/* A label may take several ops, as q does if a GGUF has permuted it. It ranks by the first: this.
- */
+/* A label may take several ops, as q does if a GGUF has permuted it. It ranks by
+ * the first: this. */
 const lam_node *lam_node_origin(const lam_node *node);
 
 static inline size_t lam_node_index(const lam_model *model, const lam_node *node)

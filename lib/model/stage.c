@@ -5,8 +5,8 @@
 #include "model/lookahead.h"
 #include "model/mixture.h"
 
-/* In tokens. A longer step reads nearly every expert anyway, so it gains nothing by a preference.
- */
+/* In tokens. A longer step reads nearly every expert anyway, so it gains nothing
+ * by a preference. */
 enum { ROW_CHUNK = 4, SHORT_STEP = 8 };
 
 void lam_stage_start(lam_stage *s)

@@ -1,5 +1,5 @@
 /* encode.c: panels are made a batch at a time. Writing is serial, so the batch before is written
- * meanwhile, as one more chunk of the same job. */
+ * meanwhile, by the first thread to come. */
 #include "pack/encode.h"
 
 #include <stdatomic.h>
@@ -18,7 +18,8 @@ typedef struct {
 
 	const lam_pack_step *step;
 	lam_matrix matrix;
-	size_t first_row, panel_size;
+	size_t first_row, panel_size, panels;
+	atomic_size_t next; /* piece of the batch: the write, and then each panel */
 	lam_pages making, made;
 	size_t made_size;
 	bool write_failed;
@@ -58,20 +59,26 @@ static bool flush(encoder *e)
 	return !size || lam_packed_write(e->writer, e->made.data, size, e->err);
 }
 
-static void work(void *context, size_t chunk, int thread)
+static void make_panel(encoder *e, size_t index)
 {
-	(void)thread;
-	encoder *e = context;
-	if (chunk == 0) {
-		e->write_failed = !flush(e);
-		return;
-	}
-	size_t row = e->first_row + (chunk - 1) * LAM_PANEL_ROWS;
-	uint8_t *panel = (uint8_t *)e->making.data + (chunk - 1) * e->panel_size;
+	size_t row = e->first_row + index * LAM_PANEL_ROWS;
+	uint8_t *panel = (uint8_t *)e->making.data + index * e->panel_size;
 	if (e->step->type == e->matrix.type)
 		rearrange(&e->matrix, row, panel, e->panel_size);
 	else if (!e->compute.kernels->quantize->panel(&e->matrix, row, e->step->type, panel))
 		e->unfit = true;
+}
+
+/* The pool would claim pieces in runs, and leave some waiting behind the write. */
+static void work(void *context, size_t chunk, int thread)
+{
+	(void)chunk, (void)thread;
+	encoder *e = context;
+	for (size_t piece; (piece = e->next++) <= e->panels;)
+		if (piece)
+			make_panel(e, piece - 1);
+		else
+			e->write_failed = !flush(e);
 }
 
 static bool encode_matrix(encoder *e)
@@ -82,9 +89,10 @@ static bool encode_matrix(encoder *e)
 	size_t batch = threads * lam_ceil_div(BATCH_PER_THREAD, e->panel_size) * LAM_PANEL_ROWS;
 	for (e->first_row = 0; e->first_row < rows; e->first_row += batch) {
 		size_t count = LAM_MIN(rows - e->first_row, batch);
-		size_t panels = lam_ceil_div(count, LAM_PANEL_ROWS);
-		lam_pages_reserve(&e->making, panels * e->panel_size);
-		lam_pool_run(e->compute.pool, panels + 1, work, e);
+		e->panels = lam_ceil_div(count, LAM_PANEL_ROWS);
+		e->next = 0;
+		lam_pages_reserve(&e->making, e->panels * e->panel_size);
+		lam_pool_run(e->compute.pool, threads, work, e);
 		if (e->write_failed)
 			return false;
 		if (e->unfit)
@@ -94,7 +102,7 @@ static bool encode_matrix(encoder *e)
 		lam_pages spare = e->made;
 		e->made = e->making;
 		e->making = spare;
-		e->made_size = panels * e->panel_size;
+		e->made_size = e->panels * e->panel_size;
 		lam_progress_add(&e->progress, count * e->matrix.cols);
 	}
 	return true;

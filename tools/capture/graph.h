@@ -1,5 +1,5 @@
-/* graph.h: watches llama.cpp's graph as it runs, and keeps the tensors that a dump has labels for.
- */
+/* graph.h: watches llama.cpp's graph as it runs, and keeps the tensors that a dump
+ * has labels for. */
 #pragma once
 
 #include <llama.h>

@@ -84,8 +84,8 @@ static void propose_no_window(const lam_case *c)
 						   c->node->settings->window) });
 }
 
-/* The first bad row is the smaller window's length, or a little later if the key was a light one.
- */
+/* The first bad row is the smaller window's length, or a little later if the key was
+ * a light one. */
 static void propose_windows(const lam_case *c)
 {
 	size_t own = c->node->settings->window;

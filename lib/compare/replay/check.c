@@ -126,8 +126,8 @@ double lam_check_strain(const lam_replay *r, const lam_check *c, const float *er
 }
 
 /* Ties excuse some rows, but not most: the first quartile of all of them counts. Over several
- * layers attention carries one other choice into every later row, so there only a gross error does.
- */
+ * layers attention carries one other choice into every later row, so there only a
+ * gross error does. */
 static double quartile(const lam_replay *r, const lam_check *c, const float *errors, size_t to)
 {
 	double *strains = lam_alloc(to, sizeof *strains);

@@ -1,5 +1,5 @@
-/* conventions.c: queries and keys that are reordered alike, or turned alike, give the same scores.
- */
+/* conventions.c: queries and keys that are reordered alike, or turned alike, give
+ * the same scores. */
 #include <math.h>
 
 #include "compare/mistakes/mistake.h"
@@ -36,8 +36,8 @@ static double error_of(lam_replay *r, const lam_node *node, size_t rows)
 	return lam_gap_error(&sum, 0);
 }
 
-/* A projection weighs more than RoPE: where both are in one order, it is RoPE that does not suit.
- */
+/* A projection weighs more than RoPE: where both are in one order, it is RoPE that
+ * does not suit. */
 static int count_wrong(lam_replay *r, const sides *s)
 {
 	int wrong = 0;

@@ -62,8 +62,8 @@ static double engine_storage(const lam_check *checks, size_t count)
 				    : LAM_STRAIN_F32;
 }
 
-/* An op that overflows in one layer works in f16 in all, whatever type it hands its result on in.
- */
+/* An op that overflows in one layer works in f16 in all, whatever type it hands its
+ * result on in. */
 static void spread_overflow(lam_check *checks, size_t count)
 {
 	for (const lam_check *c = checks; c < checks + count; c++)

@@ -165,8 +165,8 @@ static const uint8_t *states_of(const lam_replay *r, const lam_node *node)
 	return s->series.count ? s->got_states : s->want_states;
 }
 
-/* An engine's own logits tie within their rounding. Ours differ from its by all the noise so far.
- */
+/* An engine's own logits tie within their rounding. Ours differ from its by all the
+ * noise so far. */
 static bool nearly_ties(const lam_replay *r, const lam_node *node, const float *logits)
 {
 	const lam_settings *s = node->settings;

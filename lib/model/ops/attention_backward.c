@@ -1,8 +1,8 @@
 /* attention_backward.c: back through matmul, softmax, cmul and matmul_nt, head by head.
  *
  * The scores are worked out again, for a block of queries at a time, so memory grows only with the
- * number of tokens. A thread takes a whole head, and the heads that share keys are added in order.
- */
+ * number of tokens. A thread takes a whole head, and the heads that share keys are
+ * added in order. */
 #include "model/ops.h"
 #include "model/primitives.h"
 

@@ -1,5 +1,5 @@
-/* Compares two dumps, or replays a lone one on a tiny model, and writes the report in every form.
- */
+/* Compares two dumps, or replays a lone one on a tiny model, and writes the report
+ * in every form. */
 #include <unistd.h>
 
 #include "../input.h"

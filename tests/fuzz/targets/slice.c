@@ -1,5 +1,5 @@
-/* Takes the first line for a slice, and the rest for a source, whose part it shows in every form.
- */
+/* Takes the first line for a slice, and the rest for a source, whose part it shows
+ * in every form. */
 #include "../input.h"
 #include "show/show.h"
 
