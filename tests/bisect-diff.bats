@@ -101,6 +101,13 @@ first() {
 	first "0 0 grad_output 0" certain certain-wrong # 0.01 of it
 }
 
+@test "a gradient may inherit the rounding of a loss in f32, but that hides no fault of 1%" {
+	run -0 bisect-diff loss loss-rounded
+	run -1 bisect-diff loss loss-rounded --threshold 1e-4
+	first "0 0 grad_output 0" loss loss-then-fault
+	first "0 0 grad_output 0" loss fault-alone
+}
+
 @test "queries and keys may both be in GGUF's order, but not one alone" {
 	run -0 bisect-diff right gguf-order
 	contains "$output" "B has queries and keys alike in GGUF's order"

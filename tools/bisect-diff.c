@@ -82,7 +82,7 @@ int main(int argc, char **argv)
 	lam_cli_spare(html, map_path);
 	lam_cli_spare(html, tokens);
 	if (threshold < 0)
-		threshold = model ? 0 : 1e-3;
+		threshold = model ? 0 : LAM_USUAL_THRESHOLD;
 
 	lam_err err;
 	inputs in = { 0 };

@@ -11,6 +11,10 @@ enum { SLAB = 3 << 15, MAX_SPREAD = 1 << 20 };
 /* An op that multiplies the error it was given by more than this adds some of its own. */
 #define GROWTH 10
 
+/* Right ports of GPT-2 often reach five times the limit, and a fault of 1% must still show. */
+#define LOSS_SWELL 8
+#define LOSS_GROWTH 100 /* in one op: attention, where its scores are large */
+
 typedef struct {
 	_Alignas(64) float slabs[2][SLAB];
 	bool failed;
@@ -96,21 +100,52 @@ static int in_execution_order(const void *left, const void *right)
 }
 
 /* What reaches an op is taken to be the worst error among earlier stages, since the residual
- * stream carries every one of them on. */
-static void mark_inherited(lam_report *report)
+ * stream carries every one of them on. Returns that for each cell. */
+static double *errors_given(const lam_report *report)
 {
-	double before = 0, so_far = 0;
+	double *given = lam_alloc(report->cell_count, sizeof *given), so_far = 0;
+	for (size_t i = 1; i < report->cell_count; i++) {
+		const lam_cell *cell = &report->cells[i];
+		bool same_stage = cell->layer == cell[-1].layer && cell->label.known &&
+				  cell->label.stage == cell[-1].label.stage;
+		so_far = LAM_MAX(so_far, cell[-1].worst.error);
+		given[i] = same_stage ? given[i - 1] : so_far;
+	}
+	return given;
+}
+
+/* A softmax in f32 over a real vocabulary, as in PyTorch's loss, is off by about 1e-4, and the
+ * backward pass swells that past the usual limit. So up to the first other fault, gradients whose
+ * error could have grown from that before them are allowed more. */
+static void excuse_rounded_loss(lam_report *report, const double *given)
+{
+	double most = LOSS_SWELL * fmin(report->threshold, LAM_USUAL_THRESHOLD);
 	for (size_t i = 0; i < report->cell_count; i++) {
 		lam_cell *cell = &report->cells[i];
-		if (i && (cell->layer != cell[-1].layer || !cell->label.known ||
-			  cell->label.stage != cell[-1].label.stage))
-			before = so_far;
-		/* Whatever diverged ahead of the first did so in a later step. */
-		double given = cell == report->first ? LAM_MIN(before, cell->limit) : before;
-		if (cell->standing == LAM_INTRODUCED && cell->worst.error <= GROWTH * given)
-			cell->standing = LAM_INHERITED;
-		so_far = LAM_MAX(so_far, cell->worst.error);
+		if (cell->standing == LAM_AGREES)
+			continue;
+		if (!cell->label.gradient || cell->standing != LAM_INTRODUCED ||
+		    cell->worst.error > fmin(LOSS_GROWTH * given[i], most))
+			return;
+		cell->standing = LAM_AGREES;
+		cell->bad_rows = 0;
 	}
+}
+
+static void judge(lam_report *report)
+{
+	double *given = errors_given(report);
+	excuse_rounded_loss(report, given);
+	lam_report_find_first(report);
+	for (size_t i = 0; i < report->cell_count; i++) {
+		lam_cell *cell = &report->cells[i];
+		/* Whatever diverged ahead of the first did so in a later step. */
+		if (cell == report->first && !cell->label.gradient)
+			given[i] = LAM_MIN(given[i], cell->limit);
+		if (cell->standing == LAM_INTRODUCED && cell->worst.error <= GROWTH * given[i])
+			cell->standing = LAM_INHERITED;
+	}
+	free(given);
 }
 
 static size_t head_width(const lam_pair *pair)
@@ -172,8 +207,7 @@ bool lam_diff(lam_trace traces[2], lam_report *report, lam_err *err)
 	for (size_t i = 0; ok && i < j.pairs.count; i++)
 		lam_cell_add(&report->cells[j.pairs.items[i].cell], &j.pairs.items[i].outcome);
 	qsort(report->cells, report->cell_count, sizeof *report->cells, in_execution_order);
-	lam_report_find_first(report);
-	mark_inherited(report);
+	judge(report);
 	if (report->first && report->first->standing == LAM_INHERITED)
 		lam_lines_add(&report->notes,
 			      "the first divergence only inherits its error, as it would from "

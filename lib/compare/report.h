@@ -6,6 +6,8 @@
 #include "compare/gap.h"
 #include "compare/labels.h"
 
+#define LAM_USUAL_THRESHOLD 1e-3 /* between two dumps */
+
 typedef enum { LAM_AGREES, LAM_INHERITED, LAM_INTRODUCED, LAM_MISSHAPEN } lam_standing;
 
 typedef struct {

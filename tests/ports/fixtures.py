@@ -103,6 +103,14 @@ def by_hand():
     small("certain", {(0, "grad_output"): [[0.03, 0.04], [3, 4]]})
     small("certain-rounded", {(0, "grad_output"): [[0.03, 0.041], [3, 4]]})
     small("certain-wrong", {(0, "grad_output"): [[0.03, 0.05], [3, 4]]})
+    for name, errors in {
+        "loss": (0, 0),
+        "loss-rounded": (5e-4, 4e-3),
+        "loss-then-fault": (5e-4, 1e-2),
+        "fault-alone": (1e-5, 4e-3),
+    }.items():
+        labels = (999, "grad_logits"), (0, "grad_output")
+        small(name, {label: [[1 + error]] for label, error in zip(labels, errors, strict=True)})
     wide = np.ones((2, 1 << 23), np.float32)
     small("wide", {(0, "input"): wide})
     small("wide-wrong", {(0, "input"): edited(wide, (1, -1), 100)})
