@@ -38,7 +38,7 @@ typedef struct {
 	uint8_t fill[8];
 	/* Sets `values`: to lam_chunk_room, filled in, or to bytes that last until the next. */
 	bool (*fetch)(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err);
-	/* Or instead of all this, for values that are worked out from another grid's: the read. */
+	/* Or instead of a fetch, for values that are worked out from another grid's: the read. */
 	bool (*compute)(const lam_tensor *tensor, size_t first, size_t count, void *out,
 			lam_err *err);
 	void *private; /* the format's own */

@@ -49,6 +49,7 @@ void lam_scaled_unpack(lam_source *source, lam_tensor *tensor, lam_attribute_loo
 
 	bool narrow = tensor->type->bytes <= 2 || tensor->type == &lam_types[LAM_F32];
 	lam_grid *grid = lam_arena_alloc(&source->arena, 1, sizeof *grid);
+	memcpy(grid->chunk, ((const lam_grid *)tensor->private)->chunk, sizeof grid->chunk);
 	grid->compute = read_scaled;
 	grid->private = memcpy(lam_arena_alloc(&source->arena, 1, sizeof p), &p, sizeof p);
 	tensor->type = &lam_types[narrow && single_scale && single_offset ? LAM_F32 : LAM_F64];

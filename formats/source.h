@@ -103,6 +103,9 @@ lam_shape_words lam_shape_text_of(const size_t *shape, int rank);
 /* The bytes that the values take, in `file` if they lie there. */
 size_t lam_tensor_size(const lam_tensor *tensor);
 
+/* Fails if so many of its values could only be fill, far more than its files hold. */
+bool lam_tensor_may_read(const lam_tensor *tensor, size_t count, lam_err *err);
+
 /* Copies a row-major run of values, little-endian and in the tensor's own type. `first` and
  * `count` are multiples of its block. Threads may share a tensor only if it has `data`. */
 bool lam_tensor_read(const lam_tensor *tensor, size_t first, size_t count, void *out, lam_err *err);

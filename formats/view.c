@@ -120,6 +120,8 @@ static bool next_slab(const lam_view *view, size_t at, uint8_t *buffer, const vo
 
 bool lam_view_walk(const lam_view *view, lam_slab_visit *visit, void *context, lam_err *err)
 {
+	if (!lam_tensor_may_read(view->of, view->as.count, err))
+		return false;
 	lam_view plain = merged(view);
 	uint8_t *buffer = lam_resize(NULL, LAM_MIN(view->as.count, SLAB), view->as.type->bytes);
 	bool ok = true;

@@ -2,6 +2,7 @@
 #include "base/cli.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/mem.h"
 #include "base/str.h"
 
 /* When one stage of a pipeline fails, its neighbours fail too. So a pipeline gives each a
@@ -35,18 +37,51 @@ static void say_raw(const char *text)
 		_exit(LAM_EXIT_TROUBLE);
 }
 
-static void on_bus_error(int number, siginfo_t *info, void *context)
+/* Safe in a signal handler. */
+static _Noreturn void die_of(const char *path, const char *cause)
 {
-	(void)number, (void)context;
 	static atomic_flag said = ATOMIC_FLAG_INIT; /* every thread may fault at once */
 	while (atomic_flag_test_and_set(&said))
 		pause();
-	say_raw(program_invocation_short_name);
-	say_raw(": ");
-	const char *path = lam_file_path_at(info->si_addr); /* any other mapping is scratch room */
-	say_raw(path ? path : "temporary file");
-	say_raw(path ? ": cut short or unreadable while in use\n" : ": No space left on device\n");
+	const char *parts[] = { program_invocation_short_name, ": ", path, ": ", cause, "\n" };
+	for (size_t i = 0; i < LAM_COUNT(parts); i++)
+		say_raw(parts[i]);
 	_exit(LAM_EXIT_TROUBLE);
+}
+
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+	(void)number, (void)context;
+	const char *path = lam_file_path_at(info->si_addr); /* any other mapping is scratch room */
+	die_of(path ? path : "temporary file",
+	       path ? "cut short or unreadable while in use" : "No space left on device");
+}
+
+static _Atomic(const char *) suspect;
+
+static void on_crash(int number)
+{
+	if (suspect)
+		die_of(suspect, "is damaged: the library that reads it crashed");
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static void catch_crashes(void)
+{
+	static char stack[1 << 16]; /* for when a cycle in the file has used up the usual one */
+	sigaltstack(&(stack_t){ stack, 0, sizeof stack }, NULL);
+	const struct sigaction action = { .sa_handler = on_crash, .sa_flags = SA_ONSTACK };
+	sigaction(SIGSEGV, &action, NULL);
+	sigaction(SIGFPE, &action, NULL);
+	sigaction(SIGABRT, &action, NULL);
+}
+
+void lam_cli_suspect(const char *path)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, catch_crashes);
+	suspect = path;
 }
 
 void lam_cli_start(void)

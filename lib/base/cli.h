@@ -56,6 +56,10 @@ bool lam_size_parse(const char *word, uint64_t *size);
  * it with one line. lam_cli_parse calls it. */
 void lam_cli_start(void);
 
+/* For the time in which another's library reads a file: a crash then ends the tool with one line
+ * that names it. NULL ends that time. */
+void lam_cli_suspect(const char *path);
+
 /* Each prints "tool: message" on standard error. All but the first exit with LAM_EXIT_TROUBLE. */
 LAM_PRINTF(1) void lam_cli_note(const char *format, ...);
 _Noreturn void lam_cli_die(const lam_err *err);

@@ -76,7 +76,10 @@ bool lam_trace_open(lam_trace *trace, const char *path, const lam_label_map *map
 	trace->count = trace->source->count;
 	trace->items = lam_alloc(trace->count, sizeof *trace->items);
 	for (size_t i = 0; i < trace->count; i++) {
-		trace->items[i] = name_checkpoint(&trace->source->tensors[i], map);
+		const lam_tensor *tensor = &trace->source->tensors[i];
+		if (!lam_tensor_may_read(tensor, tensor->count, err))
+			return false;
+		trace->items[i] = name_checkpoint(tensor, map);
 		if (trace->items[i].layer < LAM_HEAD_LAYER)
 			trace->last_layer = LAM_MAX(trace->last_layer, trace->items[i].layer);
 	}

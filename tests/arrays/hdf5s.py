@@ -94,6 +94,12 @@ def damage():
     grown = Path("grown.h5")
     grown.write_bytes(grown.read_bytes().replace(*(struct.pack("<Q", n) for n in (777, 778)), 1))
     unreadable("HDF5 is damaged", "grown.h5")
+    with h5py.File("crash.h5", "w") as file:
+        file["data"] = np.zeros(4, bool)
+    enum = b"\x18\2\0\0\1\0\0\0\x10\x08\0\0\1\0\0"  # libhdf5 1.10 believes its base's size
+    crash = Path("crash.h5")
+    crash.write_bytes(crash.read_bytes().replace(enum + b"\0", enum + b"\x08"))
+    unreadable("is damaged", "crash.h5")
     with h5py.File("rank.h5", "w") as file:
         file["data"] = np.zeros([1] * 9)
     unreadable("9 axes", "rank.h5")

@@ -8,6 +8,7 @@ import struct
 from pathlib import Path
 
 import cbor2
+import h5py
 
 
 def written(name, data, command):
@@ -49,6 +50,18 @@ def stream(names):
     return b"".join(cbor2.dumps(cbor2.CBORTag(55799, frame)) for frame in frames)
 
 
+def all_fill(shape, chunks, command):
+    Path("z").mkdir()
+    array = {"zarr_format": 2, "shape": shape, "chunks": chunks, "dtype": "<f4"}
+    return "nearly all fill", written("z/.zarray", json.dumps(array), command)
+
+
+def unwritten_hdf5():
+    with h5py.File("x.h5", "w") as file:
+        file.create_dataset("data", (2**20, 2**20), "f4")
+    return "nearly all fill", "tensor-dump x.h5 --to npy"
+
+
 ENDLESS_IDS = "yes 1 | tr '\\n' ' '"
 CASES = {
     "JSON's size": lambda: ("64 MiB", safetensors("{" + " " * 2**26 + "}")),
@@ -69,6 +82,11 @@ CASES = {
         written("x", b"\xd9\xd9\xf7" + b"\x81" * 2**24, "logit-score x"),
     ),
     "a stream's names": lambda: ("4096 names", written("x", stream(4097), "tensor-dump x")),
+    "values of fill": lambda: all_fill([10**6] * 2, [1000] * 2, "tensor-dump z --stats"),
+    "chunks of fill": lambda: all_fill([10**8], [1], "bench-verify --fingerprint z"),
+    "fill to pack": lambda: all_fill([2**37], [2**20], "tet-pack z -o x.tet"),
+    "fill to compare": lambda: all_fill([2**40], [2**20], "cp -r z y && bisect-diff y z"),
+    "an unwritten dataset": unwritten_hdf5,
     "layers": lambda: ("num_hidden_layers", config(num_hidden_layers=10**9)),
     "a width": lambda: ("hidden_size", config(hidden_size=2**40)),
     "tokens": lambda: (

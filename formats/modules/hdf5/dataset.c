@@ -1,5 +1,7 @@
 #include "formats/modules/hdf5/dataset.h"
 
+#include "base/cli.h"
+
 /* libhdf5 finds a chunk's address by walking all that come before it. */
 enum { PIECE = 1 << 20, MAX_MAPPED_CHUNKS = 4096 };
 enum { FILTER_LZF = 32000, FILTER_BLOSC = 32001, FILTER_ZSTD = 32015 };
@@ -71,7 +73,7 @@ static bool find_stored(const lam_tensor *tensor, const hsize_t *start, lam_str 
 	       lam_hdf5_fail(err);
 }
 
-static bool fetch(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
+static bool find_chunk(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
 {
 	const lam_hdf5_dataset *set = tensor->private;
 	lam_hdf5 *h = tensor->source->private;
@@ -108,6 +110,14 @@ static bool fetch(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
 		return false;
 	return chunk->values ? set->mapped || lam_chunk_keep(tensor, chunk, err)
 			     : read_by_library(tensor, chunk, h->dataset, err);
+}
+
+static bool fetch(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
+{
+	lam_cli_suspect(tensor->source->path);
+	bool ok = find_chunk(tensor, chunk, err);
+	lam_cli_suspect(NULL);
+	return ok;
 }
 
 static lam_codec codec_of(H5Z_filter_t id, size_t width)
@@ -153,14 +163,17 @@ static bool read_filters(const lam_tensor *tensor, hid_t properties, lam_err *er
 }
 
 /* Where there is none, or it is never written, what was not stored reads as zeros. */
-static void read_fill(hid_t id, hid_t properties, lam_grid *grid)
+static bool read_fill(hid_t id, hid_t properties, lam_grid *grid)
 {
-	H5D_fill_time_t when = H5D_FILL_TIME_NEVER;
+	H5D_fill_time_t when;
+	H5D_fill_value_t kind;
+	if (H5Pget_fill_time(properties, &when) < 0 || H5Pfill_value_defined(properties, &kind) < 0)
+		return false;
 	hid_t type = H5Dget_type(id);
-	H5Pget_fill_time(properties, &when);
-	if (when != H5D_FILL_TIME_NEVER)
-		H5Pget_fill_value(properties, type, grid->fill);
+	bool ok = when == H5D_FILL_TIME_NEVER || kind != H5D_FILL_VALUE_USER_DEFINED ||
+		  H5Pget_fill_value(properties, type, grid->fill) >= 0;
 	H5Tclose(type);
+	return ok;
 }
 
 void lam_hdf5_plan(lam_source *source, hid_t id, hid_t properties, const lam_tensor *tensor)
@@ -182,7 +195,8 @@ void lam_hdf5_plan(lam_source *source, hid_t id, hid_t properties, const lam_ten
 	H5Pget_chunk_opts(properties, &options);
 	set->chunked = true;
 	set->bare_edges = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
-	read_fill(id, properties, &set->grid);
+	if (!read_fill(id, properties, &set->grid))
+		set->unreadable = "HDF5 is damaged: its fill value cannot be read";
 	lam_err why;
 	if (!read_filters(tensor, properties, &why))
 		set->unreadable = lam_arena_format(&source->arena, "%s", why.text);

@@ -2,6 +2,7 @@
  * Nothing in it can make us open another file: not a link, a mapping or a plugin. */
 #include <hdf5_hl.h>
 
+#include "base/cli.h"
 #include "formats/modules/hdf5/dataset.h"
 #include "formats/scaled.h"
 
@@ -154,7 +155,7 @@ static herr_t visit_link(hid_t root, const char *path, const H5L_info_t *link, v
 	return !ok;
 }
 
-static bool open_hdf5(lam_source *source, const lam_file *file, lam_err *err)
+static bool list_datasets(lam_source *source, const lam_file *file, lam_err *err)
 {
 	H5dont_atexit(); /* it would complain of what a damaged file left open */
 	H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
@@ -173,12 +174,22 @@ static bool open_hdf5(lam_source *source, const lam_file *file, lam_err *err)
 	return status < 0 ? fail_in(source, err) : status == 0;
 }
 
+static bool open_hdf5(lam_source *source, const lam_file *file, lam_err *err)
+{
+	lam_cli_suspect(source->path);
+	bool ok = list_datasets(source, file, err);
+	lam_cli_suspect(NULL);
+	return ok;
+}
+
 static void close_hdf5(lam_source *source)
 {
 	lam_hdf5 *h = source->private;
+	lam_cli_suspect(source->path);
 	if (h->open)
 		H5Dclose(h->dataset);
 	H5Fclose(h->file);
+	lam_cli_suspect(NULL);
 	lam_scratch_free(&h->stored);
 }
 
