@@ -58,6 +58,14 @@ static bool fits(const lam_file *file, size_t stored, size_t inflated, lam_err *
 	       lam_fail_within(err, "%s: is cut short, or must be gunzipped first", file->path);
 }
 
+/* A claim is held against the whole file, and so is found out before it is inflated. */
+static bool check_claim(const lam_file *file, size_t records, size_t size, lam_err *err)
+{
+	if (records > LAM_MAX_TENSORS)
+		return lam_fail(err, "%s: more than %d tensors", file->path, LAM_MAX_TENSORS);
+	return fits(file, file->size, size, err);
+}
+
 static bool copy_records(gzFile in, int fd, const lam_file *file, lam_err *err)
 {
 	uint8_t piece[PIECE + LAM_BST1_MAX_HEADER]; /* small records are gathered */
@@ -65,15 +73,10 @@ static bool copy_records(gzFile in, int fd, const lam_file *file, lam_err *err)
 	for (size_t got; (got = take_header(in, piece + held));) {
 		lam_tensor record;
 		if (!sound(in, file->path, err) ||
-		    !lam_bst1_parse(piece + held, got, file->path, &record, err))
+		    !lam_bst1_parse(piece + held, got, file->path, &record, err) ||
+		    !check_claim(file, ++records, record.count * record.type->bytes, err))
 			return false;
-		if (++records > LAM_MAX_TENSORS)
-			return lam_fail(err, "%s: more than %d tensors", file->path,
-					LAM_MAX_TENSORS);
-		size_t left = record.count * record.type->bytes;
-		if (!fits(file, file->size, left, err))
-			return false;
-		for (; got; left -= got) {
+		for (size_t left = record.count * record.type->bytes; got; left -= got) {
 			if ((held += got) >= PIECE) {
 				if (!fits(file, (size_t)gzoffset(in), (size_t)gztell(in), err) ||
 				    !lam_write(fd, "temporary file", piece, held, err))

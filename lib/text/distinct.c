@@ -4,8 +4,9 @@ void lam_distinct_read(lam_distinct *d, const int32_t *sequence, size_t length, 
 {
 	if (width > d->width) {
 		lam_distinct_free(d);
-		*d = (lam_distinct){ lam_alloc(width, sizeof *d->ids),
-				     lam_alloc(width, sizeof *d->since), .width = width };
+		d->ids = lam_alloc(width, sizeof *d->ids);
+		d->since = lam_alloc(width, sizeof *d->since);
+		d->width = width;
 	}
 	while (d->length < length) {
 		int32_t id = sequence[d->length++];
@@ -27,4 +28,5 @@ void lam_distinct_free(lam_distinct *d)
 {
 	free(d->ids);
 	free(d->since);
+	*d = (lam_distinct){ 0 };
 }

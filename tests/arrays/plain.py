@@ -57,7 +57,10 @@ def read_bst1():
     holds("folder", {"a": half.astype("f4"), "b": arrays[0]})
     for cause, data in [
         ("cut short", records[:-1]),
-        ("is cut short, or must be gunzipped", gzip.compress(b"BST1\1" + struct.pack("<QB", 2**40, 0))),
+        (
+            "is cut short, or must be gunzipped",
+            gzip.compress(b"BST1\1" + struct.pack("<QB", 2**40, 0)),
+        ),
         ("more than 1048576", gzip.compress(bst1(arrays[-1]) * (2**20 + 1), 1)),
         ("rank 200", b"BST1\xc8"),
         ("too large", b"BST1\2" + struct.pack("<QQB", 2**40, 2**40, 0)),

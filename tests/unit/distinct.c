@@ -21,7 +21,7 @@ static void compare(const lam_distinct *d, const int32_t *sequence, size_t lengt
 int main(void)
 {
 	lam_distinct d = { 0 };
-	int32_t sequence[LONGEST];
+	int32_t sequence[LONGEST] = { 0 };
 	unsigned seed = 1;
 	for (size_t turn = 0, length = 0; turn < 2000; turn++) {
 		length = (size_t)rand_r(&seed) % (length + 1);

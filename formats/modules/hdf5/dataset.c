@@ -90,7 +90,8 @@ static bool find_chunk(const lam_tensor *tensor, lam_chunk *chunk, lam_err *err)
 		return read_by_library(tensor, chunk, h->dataset, err);
 	hsize_t start[LAM_MAX_RANK], size = 0;
 	widen(chunk->start, start);
-	if (H5Dget_chunk_storage_size(h->dataset, start, &size) < 0) /* only its words tell why */
+	/* Only the library's words tell an unwritten chunk from a damaged index. */
+	if (H5Dget_chunk_storage_size(h->dataset, start, &size) < 0)
 		return lam_hdf5_fail(err) || lam_ends_with(err->text, "storage is not allocated");
 	if (size == 0)
 		return true;

@@ -1,7 +1,12 @@
+import contextlib
+import tempfile
+
 import numcodecs
 import numpy as np
 import zarr
 from zarr import codecs
+
+from limits import bombs
 
 
 def seeds():
@@ -17,3 +22,9 @@ def seeds():
         group = zarr.open_group(f"{number}.zarr", zarr_format=options.pop("zarr_format", 3))
         group.create_array("a", data=values, chunks=(2, 4), **options)
         yield f"{number}.zarr"
+
+    # A bomb, and a step that is compressed twice.
+    for size, codec_names in ((1 << 28, ["shuffle", "zstd"]), (1 << 17, ["zstd", "zstd"])):
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            bombs.zarr(size, bombs.zstd(1 << 17), *codec_names)
+            yield "z"
