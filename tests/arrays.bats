@@ -41,6 +41,11 @@ check() {
 	check hdf5s read_hdf5 unwritten read_netcdf damage
 }
 
+@test "a file that crashes libhdf5 still gets one line" {
+	need_plain_build
+	check hdf5s crash
+}
+
 @test "npy reads in every type, order and endianness, and BST1 in every wrapping" {
 	check plain read_npy read_bst1 write_bst1
 }

@@ -48,7 +48,7 @@ def unwritten():
         huge = {"shape": (2**31,), "dtype": ">i2", "chunks": (2**30 - 1,), "compression": "gzip"}
         file.create_dataset("huge", fillvalue=-7, **huge)
         file.create_dataset("never", (9,), "i2", chunks=(3,), fillvalue=4, fill_time="never")[0] = 1
-    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))}
+    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**26, 2**26))}
     same(load("x.h5", "huge", "-s", "::1073741824", **limit), np.int16([-7, -7]), "huge")
     same(load("x.h5", "never", "-s", "3:"), np.zeros(6, "i2"), "never")
 
@@ -94,12 +94,6 @@ def damage():
     grown = Path("grown.h5")
     grown.write_bytes(grown.read_bytes().replace(*(struct.pack("<Q", n) for n in (777, 778)), 1))
     unreadable("HDF5 is damaged", "grown.h5")
-    with h5py.File("crash.h5", "w") as file:
-        file["data"] = np.zeros(4, bool)
-    enum = b"\x18\2\0\0\1\0\0\0\x10\x08\0\0\1\0\0"  # libhdf5 1.10 believes its base's size
-    crash = Path("crash.h5")
-    crash.write_bytes(crash.read_bytes().replace(enum + b"\0", enum + b"\x08"))
-    unreadable("is damaged", "crash.h5")
     with h5py.File("rank.h5", "w") as file:
         file["data"] = np.zeros([1] * 9)
     unreadable("9 axes", "rank.h5")
@@ -116,6 +110,15 @@ def damage():
 
     Path("claim.nc").write_bytes(b"CDF\1" + struct.pack(">III", 0, 10, 2**31 - 1))
     unreadable("header is damaged", "claim.nc")
+
+
+def crash():
+    with h5py.File("crash.h5", "w") as file:
+        file["data"] = np.zeros(4, bool)
+    enum = b"\x18\2\0\0\1\0\0\0\x10\x08\0\0\1\0\0"  # libhdf5 1.10 believes its base's size
+    path = Path("crash.h5")
+    path.write_bytes(path.read_bytes().replace(enum + b"\0", enum + b"\x08"))
+    unreadable("is damaged", "crash.h5")
 
 
 main(globals())

@@ -109,7 +109,7 @@ SAFETENSORS = [
     (safetensors(t=entry(shape=[3])), "its shape takes 12 bytes"),
     (safetensors(t=entry(data_offsets=[8, 0])), "data_offsets"),
     (safetensors(a=entry(), b=entry(data_offsets=[4, 12])), "a and b overlap"),
-    (string(b'{"t":' + b"[" * 100000), "bad JSON"),
+    (string(b'{"t":' + b"[" * 100000), "nests more than 1000"),
     (string(b'{"t":[' + b"{}," * 2**20), "more than 2097152 values"),
     (sharded("../outside.safetensors"), "no file of this folder"),
     (sharded(".."), "not a regular file"),
