@@ -39,9 +39,11 @@ static char *own_cgroup(const char *controller)
 	return folder;
 }
 
-void lam_cgroup_visit(const char *controller, const char *file,
-		      void (*visit)(const char *folder, const char *line, void *context),
-		      void *context)
+/* Calls `visit` with the first line of `file` in this process's cgroup and in each one above it,
+ * wherever that file exists. `controller` names a version 1 hierarchy; "" is version 2. */
+static void visit_cgroups(const char *controller, const char *file,
+			  void (*visit)(const char *folder, const char *line, void *context),
+			  void *context)
 {
 	char line[128], *folder = own_cgroup(controller);
 	for (; folder && strlen(folder) >= strlen(CGROUP_ROOT); *strrchr(folder, '/') = 0)
@@ -68,8 +70,8 @@ int lam_usable_cpus(void)
 	double cpus = sched_getaffinity(0, sizeof set, &set) == 0
 			      ? CPU_COUNT(&set)
 			      : (double)sysconf(_SC_NPROCESSORS_ONLN);
-	lam_cgroup_visit("", "cpu.max", apply_quota, &cpus);
-	lam_cgroup_visit("cpu", "cpu.cfs_quota_us", apply_quota, &cpus);
+	visit_cgroups("", "cpu.max", apply_quota, &cpus);
+	visit_cgroups("cpu", "cpu.cfs_quota_us", apply_quota, &cpus);
 	return (int)fmax(cpus, 1);
 }
 
@@ -106,9 +108,9 @@ uint64_t lam_usable_memory(void)
 {
 	uint64_t bytes = field("/proc", "meminfo", "MemAvailable:") << 10;
 	bytes = bytes ? bytes : UINT64_MAX;
-	lam_cgroup_visit("", "memory.max", apply_limit, &bytes);
-	lam_cgroup_visit("", "memory.high", apply_limit, &bytes);
-	lam_cgroup_visit("memory", "memory.limit_in_bytes", apply_limit, &bytes);
+	visit_cgroups("", "memory.max", apply_limit, &bytes);
+	visit_cgroups("", "memory.high", apply_limit, &bytes);
+	visit_cgroups("memory", "memory.limit_in_bytes", apply_limit, &bytes);
 	return bytes;
 }
 

@@ -3,12 +3,6 @@
 
 #include <stdint.h>
 
-/* Calls `visit` with the first line of `file` in this process's cgroup and in each one above it,
- * wherever that file exists. `controller` names a version 1 hierarchy; "" is version 2. */
-void lam_cgroup_visit(const char *controller, const char *file,
-		      void (*visit)(const char *folder, const char *line, void *context),
-		      void *context);
-
 /* The CPUs in our affinity mask, or fewer under a cgroup's quota. */
 int lam_usable_cpus(void);
 

@@ -62,7 +62,8 @@ static int by_witness(const void *left, const void *right, void *last_layer)
 	return order ? order : lam_label_order(a->layer, &a->label, b->layer, &b->label);
 }
 
-const lam_trace_step *lam_trace_step_at(const lam_trace_step *steps, size_t count, size_t position)
+/* The step that holds a position, or NULL. */
+static const lam_trace_step *step_at(const lam_trace_step *steps, size_t count, size_t position)
 {
 	size_t after = 0;
 	for (size_t high = count; after < high;) {
@@ -107,7 +108,7 @@ void lam_trace_lay_out(lam_trace *trace, int last_layer, const lam_trace_step *l
 		size_t next = end < trace->count ? sorted[end]->step : SIZE_MAX;
 		find_rows(witness, 0);
 		size_t tokens = witness->rows;
-		const lam_trace_step *other = lam_trace_step_at(like, count, witness->step);
+		const lam_trace_step *other = step_at(like, count, witness->step);
 		/* With a single layer, its being the last is too weak an excuse. */
 		if (other && witness->layer && may_be_partial(witness, last_layer))
 			tokens = LAM_MAX(tokens, LAM_MIN(other->position + other->tokens, next) -

@@ -42,9 +42,6 @@ void lam_trace_close(lam_trace *trace);
  * if a step has no other kind, its length is taken from the steps of another run, `like`. */
 void lam_trace_lay_out(lam_trace *trace, int last_layer, const lam_trace_step *like, size_t count);
 
-/* The step that holds a position, or NULL. */
-const lam_trace_step *lam_trace_step_at(const lam_trace_step *steps, size_t count, size_t position);
-
 /* Any order in which checkpoints of one series are equal. */
 int lam_checkpoint_order(const lam_checkpoint *a, const lam_checkpoint *b);
 

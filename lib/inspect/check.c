@@ -76,6 +76,8 @@ static bool scan_tensor(const lam_tensor *t, uint8_t *slab, scan *s, lam_progres
 {
 	const exponents e = exponents_of(t->type);
 	const size_t block = t->type->block, bytes = t->type->bytes;
+	if (!lam_tensor_may_read(t, t->count, err))
+		return false;
 	for (size_t first = 0; first < t->count; first += SLAB) {
 		size_t count = LAM_MIN(t->count - first, (size_t)SLAB), blocks = count / block;
 		if (!lam_tensor_read(t, first, count, slab, err))

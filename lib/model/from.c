@@ -72,8 +72,9 @@ static bool take_dumped_ids(lam_from *f, size_t vocabulary, lam_err *err)
 		return false;
 	if (!t.rows)
 		return lam_fail(err, "%s: has no tokens; --tokens FILE gives them", f->dump->path);
-	if (t.rows > LAM_MAX_CONTEXT)
-		return lam_fail(err, "%s: has more tokens than any context", f->dump->path);
+	if (t.rows > LAM_MAX_IDS)
+		return lam_fail(err, "%s: has more than the limit of %d ids", f->dump->path,
+				LAM_MAX_IDS);
 	float *values = lam_arena_alloc(&f->arena, t.rows, sizeof *values);
 	int32_t *ids = lam_arena_alloc(&f->arena, t.rows, sizeof *ids);
 	if (!read_rows(&t, 0, t.rows, 1, values, err))

@@ -56,6 +56,13 @@ def all_fill(shape, chunks, command):
     return "nearly all fill", written("z/.zarray", json.dumps(array), command)
 
 
+def dumped_tokens(command):
+    all_fill([2**30], [2**20], command)
+    Path("d").mkdir()
+    Path("z").rename("d/step0000_layer000_tokens")
+    return written("d/.zgroup", "{}", command)
+
+
 def unwritten_hdf5():
     with h5py.File("x.h5", "w") as file:
         file.create_dataset("data", (2**20, 2**20), "f4")
@@ -86,6 +93,8 @@ CASES = {
     "chunks of fill": lambda: all_fill([10**8], [1], "bench-verify --fingerprint z"),
     "fill to pack": lambda: all_fill([2**37], [2**20], "tet-pack z -o x.tet"),
     "fill to compare": lambda: all_fill([2**40], [2**20], "cp -r z y && bisect-diff y z"),
+    "tokens to replay": lambda: ("replayed", dumped_tokens('bisect-diff --model "$MODEL" d')),
+    "tokens to run": lambda: ("16777216 ids", dumped_tokens('layer-run "$MODEL" --from d')),
     "an unwritten dataset": unwritten_hdf5,
     "layers": lambda: ("num_hidden_layers", config(num_hidden_layers=10**9)),
     "a width": lambda: ("hidden_size", config(hidden_size=2**40)),

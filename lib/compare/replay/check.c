@@ -112,7 +112,7 @@ lam_gap lam_check_errors(lam_replay *r, const lam_check *c, const float *values,
 	return sum;
 }
 
-double lam_check_sway(const lam_check *c, size_t row)
+static double sway_of(const lam_check *c, size_t row)
 {
 	return c->sways[c->in_blocks] ? c->sways[c->in_blocks][row] : 1;
 }
@@ -121,7 +121,7 @@ double lam_check_strain(const lam_replay *r, const lam_check *c, const float *er
 {
 	double position = (double)r->positions[row] +
 			  (double)labs(lam_convention_of(r, c->node->layer)->shift);
-	double strain = errors[row] / lam_check_sway(c, row);
+	double strain = errors[row] / sway_of(c, row);
 	return fmax(strain - (c->rotates ? STRAIN_PER_POSITION * position : 0), 0);
 }
 
@@ -181,7 +181,7 @@ double lam_check_dot(lam_replay *r, const lam_check *c, const float *const v[4],
 	for (size_t row = c->span.from; row < to; row++) {
 		if (c->states[row] != LAM_ROW_SOUND)
 			continue;
-		double dot = 0, norm = 0, sway = lam_check_sway(c, row);
+		double dot = 0, norm = 0, sway = sway_of(c, row);
 		for (size_t i = row * width; i < (row + 1) * width; i++) {
 			dot += (double)(v[0][i] - v[1][i]) * (v[2][i] - v[3][i]);
 			norm += (double)got[i] * got[i];

@@ -52,7 +52,6 @@ void lam_check_start(lam_replay *r, lam_check *check, const lam_node *node);
 lam_gap lam_check_errors(lam_replay *r, const lam_check *check, const float *values, size_t to,
 			 float *errors);
 
-double lam_check_sway(const lam_check *check, size_t row);
 double lam_check_strain(const lam_replay *r, const lam_check *check, const float *errors,
 			size_t row);
 lam_score lam_check_score(const lam_replay *r, const lam_check *check, const float *errors,
@@ -66,7 +65,6 @@ double lam_check_dot(lam_replay *r, const lam_check *check, const float *const v
 
 /* Sets each check's tolerance from the residues of all, and describes the engine in the report. */
 void lam_calibrate(lam_replay *r, lam_check *checks, size_t count);
-bool lam_same_family(const lam_check *a, const lam_check *b);
 
 /* Whether rounding the span's inputs to some type reproduces much of the error. */
 bool lam_follows_rounding(lam_replay *r, lam_check *check);

@@ -9,6 +9,7 @@
 
 /* Searches in vain, after which a label's other layers only borrow theories. */
 enum { PATIENCE = 4, PATIENCE_WITH_NOISE = 1 };
+enum { MAX_TOKENS = 1 << 20 };
 
 static void report_misfit(lam_replay *r, const lam_node *node, const lam_checkpoint *c)
 {
@@ -148,6 +149,21 @@ static void diagnose(lam_replay *r)
 	lam_note_coverage(r, checks, count);
 }
 
+static bool lay_out(const lam_model *model, lam_trace *trace, size_t given, lam_err *err)
+{
+	if (trace->last_layer >= model->layers)
+		return lam_fail(err, "%s: has a layer %d, where %s has %d layers",
+				trace->source->path, trace->last_layer, model->source->path,
+				model->layers);
+	lam_trace_lay_out(trace, model->layers - 1, &(lam_trace_step){ 0, given }, 1);
+	size_t tokens = 0;
+	for (size_t i = 0; i < trace->step_count; i++)
+		if ((tokens += trace->steps[i].tokens) > MAX_TOKENS)
+			return lam_fail(err, "%s: has more than the %d tokens that can be replayed",
+					trace->source->path, MAX_TOKENS);
+	return true;
+}
+
 bool lam_diagnose(lam_model *model, lam_trace *trace, const char *tokens, lam_report *report,
 		  lam_err *err)
 {
@@ -156,16 +172,12 @@ bool lam_diagnose(lam_model *model, lam_trace *trace, const char *tokens, lam_re
 	r.failed = (tokens && !lam_ids_read_file(tokens, model->settings->vocabulary, &given,
 						 &r.arena, err)) ||
 		   !lam_compute_start(&r.compute, 0, true, err);
-	if (!r.failed && trace->last_layer >= model->layers)
-		r.failed = !lam_fail(err, "%s: has a layer %d, where %s has %d layers",
-				     trace->source->path, trace->last_layer, model->source->path,
-				     model->layers);
+	r.failed = r.failed || !lay_out(model, trace, given.count, err);
 	report->replayed = true;
 	report->rounding = "unknown";
 	if (!r.failed) {
 		report->cells = lam_alloc(model->count + 1, sizeof *report->cells);
 		lam_model_load(model, 0, model->count);
-		lam_trace_lay_out(trace, model->layers - 1, &(lam_trace_step){ 0, given.count }, 1);
 		lam_replay_lay_out(&r, report_misfit);
 		check_tokens(&r, given.ids, given.count);
 		if (r.rows)

@@ -15,7 +15,7 @@
 #define CEILING_F16 (6 * LAM_STRAIN_F16)
 #define CEILING_COARSE (4 * LAM_STRAIN_BF16)
 
-bool lam_same_family(const lam_check *a, const lam_check *b)
+static bool same_family(const lam_check *a, const lam_check *b)
 {
 	if (a->product && b->product && a->product->op == &lam_op_linear)
 		return b->product->op == &lam_op_linear &&
@@ -168,7 +168,7 @@ void lam_calibrate(lam_replay *r, lam_check *checks, size_t count)
 			continue;
 		f.count = 0;
 		for (lam_check *other = c; other < checks + count; other++)
-			if (other->judged && !done[other - checks] && lam_same_family(c, other)) {
+			if (other->judged && !done[other - checks] && same_family(c, other)) {
 				f.members[f.count++] = other;
 				done[other - checks] = true;
 			}
