@@ -39,6 +39,13 @@ bool lam_chunk_check(lam_codec codec, lam_str stored, size_t size, lam_err *err)
 	return lam_chunk_fits(size, err) && counts_to(codec, stored, size, err);
 }
 
+/* The top three bits of Blosc's third byte name the codec within it. */
+static bool inflates(lam_codec codec, lam_str bytes)
+{
+	return codec.kind == LAM_DEFLATE ||
+	       (codec.kind == LAM_BLOSC && bytes.size > 2 && (uint8_t)bytes.data[2] >> 5 == 3);
+}
+
 /* What a step must decode to, or 0 if that is compressed in its turn. */
 static size_t size_beneath(const lam_codecs *codecs, const lam_codec *step, size_t size)
 {
@@ -83,7 +90,7 @@ bool lam_chunk_decode(const lam_tensor *tensor, lam_chunk *chunk, const lam_code
 			return can_hand_over(*step, bytes, most, suspect, err);
 
 		size_t due = size_beneath(codecs, step, chunk->size), room = due ? due : between;
-		if ((step->kind == LAM_DEFLATE &&
+		if ((inflates(*step, bytes) &&
 		     !lam_deflate_fits(stored.size, room, DEFLATE_ALLOWANCE, err)) ||
 		    (suspect && due && !counts_to(*step, bytes, due, err)))
 			return false;

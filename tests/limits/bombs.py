@@ -9,6 +9,7 @@ from pathlib import Path
 
 import h5py
 import numcodecs
+import numpy as np
 
 MIB, GIB = 1 << 20, 1 << 30
 LONGER = "longer than its shape allows"
@@ -71,6 +72,11 @@ def gzipped_bst1(size, records=1, padding=0):
     return "tensor-dump x.gz --stats"
 
 
+def blosc_spoilt_at_its_end():
+    chunk = numcodecs.Blosc("lz4").encode(np.zeros(GIB // 4, "f4"))
+    return LONGER, zarr(GIB, chunk[:-99] + bytes(99), "blosc")
+
+
 def scale_offset_for_more_values():
     command = hdf5(7777, bytes(32), scaleoffset=0)
     path, settings = Path("x.h5"), [struct.pack("<4I", 2, 0, n, 0) for n in (7777, 2**32 - 1)]
@@ -93,6 +99,11 @@ CASES = {
     "Blosc, shorter": lambda: (
         "where its shape takes",
         zarr(GIB, numcodecs.Blosc("lz4").encode(bytes(300 * MIB)), "blosc"),
+    ),
+    "Blosc, spoilt at its end": blosc_spoilt_at_its_end,
+    "Blosc around deflate": lambda: (
+        INFLATES,
+        zarr(GIB, numcodecs.Blosc("zlib").encode(bytes(MIB)), "blosc"),
     ),
     "Blosc, in huge blocks": lambda: ("to work in", zarr(GIB, blosc(GIB, GIB // 2), "blosc")),
     "LZF": lambda: (LONGER, hdf5(GIB, b"\0x" + b"\xe0\xff\0" * 2**22, compression="lzf")),

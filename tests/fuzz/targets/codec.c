@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	lam_str counted = { (const char *)data + 1, size - 1 }, decoded = counted;
 	bool counts = lam_codec_undo(codec, &counted, NULL, ROOM, &err);
 	bool decodes = lam_codec_undo(codec, &decoded, out, ROOM, &err);
-	/* Blosc is counted by its header, and zstd is stricter about windows when it streams. */
+	/* In pieces, Blosc and zstd are not strict about quite the same things. */
 	bool alike = codec.kind != LAM_BLOSC && codec.kind != LAM_ZSTD;
 	if (counts == decodes ? counts && counted.size != decoded.size : alike)
 		abort();
