@@ -2,7 +2,7 @@
 
 #include "formats/cursor.h"
 
-/* Data is suspect if it grows more than RATIO-fold, to more than LARGE. */
+/* A LARGE chunk is counted first. What cannot be counted may grow only RATIO-fold. */
 enum { RATIO = 32, LARGE = 128 << 20 };
 enum { DEFLATE_RATIO = 100, DEFLATE_ALLOWANCE = 256 << 20 };
 
@@ -71,7 +71,7 @@ static bool can_hand_over(lam_codec codec, lam_str bytes, size_t most, bool susp
 bool lam_chunk_decode(const lam_tensor *tensor, lam_chunk *chunk, const lam_codecs *codecs,
 		      lam_str stored, lam_err *err)
 {
-	bool suspect = chunk->size > LARGE && chunk->size / RATIO > stored.size;
+	bool large = chunk->size > LARGE, suspect = large && chunk->size / RATIO > stored.size;
 	/* Data can grow when it is compressed; and compressing it again gains little. */
 	size_t most = chunk->size + chunk->size / 64 + 1024;
 	size_t between = LAM_MIN(most, LAM_MAX(RATIO * stored.size, (size_t)LARGE / 4));
@@ -92,7 +92,7 @@ bool lam_chunk_decode(const lam_tensor *tensor, lam_chunk *chunk, const lam_code
 		size_t due = size_beneath(codecs, step, chunk->size), room = due ? due : between;
 		if ((inflates(*step, bytes) &&
 		     !lam_deflate_fits(stored.size, room, DEFLATE_ALLOWANCE, err)) ||
-		    (suspect && due && !counts_to(*step, bytes, due, err)))
+		    (large && due && !counts_to(*step, bytes, due, err)))
 			return false;
 		void *out = step == codecs->steps
 				    ? lam_chunk_room(tensor, chunk, err)

@@ -1,8 +1,8 @@
 /* codec.h: how chunks are compressed and guarded, in .tet, Zarr and HDF5 alike.
  *
  * Nothing decodes past the size that a chunk's shape gives it. A bomb may claim a large shape too,
- * so where a few bytes stand for very many, they are first only counted. That takes no room, and
- * costs a sound file little, since such data decodes fast. */
+ * so a large chunk is first only counted, which takes no room. The price is that a sound one
+ * decodes twice; to spare those that shrank little would let a padded bomb through. */
 #pragma once
 
 #include "formats/decoders.h"

@@ -86,6 +86,7 @@ def scale_offset_for_more_values():
 
 CASES = {
     "zstd, longer than a chunk of 2 GiB": lambda: (LONGER, zarr(2 * GIB, zstd(8 * GIB), "zstd")),
+    "zstd, padded": lambda: (LONGER, zarr(2 * GIB, zstd(8 * GIB) + bytes(65 * MIB), "zstd")),
     "zstd, shorter": lambda: ("where its shape takes", zarr(2 * GIB, zstd(2047 * MIB), "zstd")),
     "zstd, shuffled": lambda: (LONGER, zarr(2 * GIB, zstd(2049 * MIB), "shuffle", "zstd")),
     "zstd within zstd": lambda: (LONGER, zarr(2 * GIB, zstd(GIB), "zstd", "zstd")),
